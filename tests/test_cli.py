@@ -45,7 +45,7 @@ def test_the_main_job(run):
 def test_exit_statuses(run, monkeypatch):
     line = "two-sample --t 1.46 --n 10 10 --sd 1 --seed 0 --method smc"
     assert "inconclusive" in run(f"{line} --tolerance 1e-8", 3)
-    monkeypatch.setattr("bfcheck.closed_form.gonen.log_bf_normal", lambda t, df, mean, var: 0 * var + 5.0)
+    monkeypatch.setattr("bfcheck.closed_form.t_test.gonen.log_bf_normal", lambda t, df, mean, var: 0 * var + 5.0)
     assert "disagree" in run(line, 1)
 
 

@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 
 import bfcheck as bf
-from bfcheck.models import program, t_test_model
+from bfcheck.models.density import numpy_backend as program
+from bfcheck.models.designs.t_test import model as t_test_model
 from bfcheck.validation.verdict import judge, overall
 from tests.conftest import SLEEP, informative_source, reference, t_test_case
 
@@ -87,7 +88,9 @@ def test_a_dropped_jacobian_disagrees(monkeypatch):
 
     real = t_test_model.t_test_model
     monkeypatch.setattr(t_test_model, "t_test_model", without_jacobian)
-    monkeypatch.setattr("bfcheck.models.t_test_plan.compiled_t_test", t_test_model.compiled_t_test.__wrapped__)
+    monkeypatch.setattr(
+        "bfcheck.models.designs.t_test.evidences.compiled_t_test", t_test_model.compiled_t_test.__wrapped__
+    )
     assert bf.crosscheck(from_t(1.46, 10, 10), PAPER, rng=0).verdict == "disagree"
 
 

@@ -10,9 +10,9 @@ import xarray as xr
 from scipy import stats
 
 import bfcheck as bf
-from bfcheck.diagnostics import REMEDIES
-from bfcheck.models.cloud import BLOCKS, Cloud, integrate
-from bfcheck.models.user_model import UserModel
+from bfcheck.models.estimators.weights import BLOCKS, Cloud, integrate
+from bfcheck.models.user.model import UserModel
+from bfcheck.support.diagnostics import REMEDIES
 from tests import known_models
 from tests.conftest import ROOT, outside_data
 from tests.known_models import HARD, ORDINARY

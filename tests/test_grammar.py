@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bfcheck as bf
-from bfcheck.hypotheses.grammar import ONE, parse
+from bfcheck.problems.hypotheses.grammar import ONE, parse
 
 NAMES = ["a", "b", "c", "a:b", "größe", "年齢", "उम्र", "my var", "x.1", "e"]
 SOURCE = bf.Estimates(dict(zip(NAMES, np.linspace(-1, 1, 10))), np.eye(10), n=50)

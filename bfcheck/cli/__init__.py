@@ -7,7 +7,7 @@ from importlib import import_module
 
 from bfcheck.cli.arguments import build_parser
 from bfcheck.cli.terminal import say, say_json
-from bfcheck.errors import InputError
+from bfcheck.support.errors import InputError
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import bfcheck as bf
 from bfcheck.cli.terminal import progress_display, say, say_json
-from bfcheck.errors import InputError, count, number
+from bfcheck.support.errors import InputError, count, number
 
 EXIT_STATUS = {"agree": 0, "unchecked": 0, "disagree": 1, "inconclusive": 3}
 

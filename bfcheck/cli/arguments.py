@@ -4,7 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from bfcheck import __version__
-from bfcheck.errors import InputError
+from bfcheck.support.errors import InputError
 
 _ONE_OR_TWO: dict[str, Any] = {"type": float, "nargs": "+", "metavar": ("LOW", "HIGH")}
 _EXIT = "Exit status: 0 agree or unchecked, 1 disagree, 2 bad input, 3 inconclusive."

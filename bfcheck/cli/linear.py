@@ -6,9 +6,9 @@ from typing import Any
 
 import bfcheck as bf
 from bfcheck.cli.analysis import conclude, prepare, read, robust_fields
-from bfcheck.display import counted, from_log, table
-from bfcheck.errors import InputError
-from bfcheck.linear_model import formula_columns
+from bfcheck.problems.data.regression import formula_columns
+from bfcheck.support.display import counted, from_log, table
+from bfcheck.support.errors import InputError
 
 
 def _frame(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = ()) -> Any:

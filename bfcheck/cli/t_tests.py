@@ -5,10 +5,10 @@ from typing import Any
 
 import bfcheck as bf
 from bfcheck.cli.analysis import conclude, prepare, read, robust_fields
-from bfcheck.errors import InputError
-from bfcheck.prior_text import parse_prior, prior_from, single_prior
-from bfcheck.priors import Prior
-from bfcheck.samples import Sample, sample_from_t
+from bfcheck.problems.data.t_test import Sample, sample_from_t
+from bfcheck.problems.priors.effect import Prior
+from bfcheck.problems.priors.text import parse_prior, prior_from, single_prior
+from bfcheck.support.errors import InputError
 
 
 def priors_of(args: Namespace) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from bfcheck.display import printable
+from bfcheck.support.display import printable
 
 
 def say(text: object, stream: TextIO | None = None) -> None:

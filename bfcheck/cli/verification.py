@@ -9,9 +9,9 @@ import bfcheck as bf
 from bfcheck.cli.analysis import EXIT_STATUS, prepare
 from bfcheck.cli.t_tests import priors_of
 from bfcheck.cli.terminal import progress_display, say, say_json
-from bfcheck.display import counted
-from bfcheck.errors import InputError
-from bfcheck.prior_text import single_prior
+from bfcheck.problems.priors.text import single_prior
+from bfcheck.support.display import counted
+from bfcheck.support.errors import InputError
 
 
 def calibrate(args: Namespace) -> int:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bfcheck.closed_form import search
-from bfcheck.closed_form.extremes import Extremes
-from bfcheck.closed_form.quadrature import inverse_gamma_rule, log_sum
-from bfcheck.errors import InputError, Numbers
-from bfcheck.regression_priors import JZS, GPrior, NormalInverseGamma, RegressionPrior
+from bfcheck.closed_form.bounds.extremes import Extremes
+from bfcheck.closed_form.numerics import search
+from bfcheck.closed_form.numerics.quadrature import inverse_gamma_rule, log_sum
+from bfcheck.problems.priors.regression import JZS, GPrior, NormalInverseGamma, RegressionPrior
+from bfcheck.support.errors import InputError, Numbers
 
 if TYPE_CHECKING:
-    from bfcheck.linear_model import LinearModel, ModelComparison
+    from bfcheck.problems.data.regression import LinearModel, ModelComparison
 
 
 def least_squares(model: "LinearModel") -> tuple[np.ndarray, np.ndarray, float]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from bfcheck.columns import label_key, label_text
-from bfcheck.errors import InputError
+from bfcheck.problems.data.columns import label_key, label_text
+from bfcheck.support.errors import InputError
 
 #: A group may well be called "none" or "-", so fewer words mean "missing" among labels.
 MISSING_LABELS = ("", "na", "n/a", "nan", "#n/a", "<na>", ".")

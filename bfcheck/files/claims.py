@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from bfcheck.errors import InputError
 from bfcheck.files.cells import as_text
 from bfcheck.files.sheets import ReadOptions, Wanted, load_sheet
+from bfcheck.support.errors import InputError
 
 _REQUIRED = ("t", "n", "prior")
 _OPTIONAL = ("source", "m", "bf10", "bf01")

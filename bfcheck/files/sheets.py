@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from bfcheck.columns import label_key, label_text
-from bfcheck.errors import InputError, listing, unknown
+from bfcheck.problems.data.columns import label_key, label_text
+from bfcheck.support.errors import InputError, listing, unknown
 
 MAX_TEXT_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 50_000_000

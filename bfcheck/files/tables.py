@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bfcheck.columns import label_key
-from bfcheck.errors import InputError, choice
 from bfcheck.files.cells import MISSING_LABELS, as_text, decimal_mark, looks_numeric, to_labels, to_numbers
 from bfcheck.files.sheets import ReadOptions, Sheet, Wanted, load_sheet
+from bfcheck.problems.data.columns import label_key
+from bfcheck.support.errors import InputError, choice
 
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 

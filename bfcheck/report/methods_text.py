@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from bfcheck import __version__
+from bfcheck.analysis.planning import Plan
+from bfcheck.analysis.robust import RobustBayesFactor
+from bfcheck.analysis.sequential import Sequential
 from bfcheck.closed_form.informative.pooling import Pooled
 from bfcheck.closed_form.informative.sensitivity import Sensitivity
-from bfcheck.closed_form.planning import Plan
-from bfcheck.closed_form.robust import RobustBayesFactor
-from bfcheck.closed_form.sequential import Sequential
-from bfcheck.display import from_log
-from bfcheck.priors import hypotheses_text
+from bfcheck.problems.priors.effect import hypotheses_text
+from bfcheck.support.display import from_log
 
 # Keyed by the form in which the paragraph cites them.
 _REFERENCES = {

@@ -11,22 +11,22 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from bfcheck.atomic import write_atomically
+from bfcheck.analysis.planning import Plan
+from bfcheck.analysis.robust import RobustBayesFactor
+from bfcheck.analysis.sequential import Sequential
 from bfcheck.closed_form.informative.evaluation import Informative
 from bfcheck.closed_form.informative.sensitivity import Sensitivity
-from bfcheck.closed_form.planning import Plan
-from bfcheck.closed_form.robust import RobustBayesFactor
-from bfcheck.closed_form.sequential import Sequential
-from bfcheck.display import printable
-from bfcheck.errors import InputError
-from bfcheck.plots.agreement import plot_agreement
-from bfcheck.plots.regions import plot_regions
-from bfcheck.plots.sensitivity import plot_sensitivity
-from bfcheck.plots.sequential import plot_sequential
-from bfcheck.plots.style import SIZE
-from bfcheck.plots.surface import plot_surface
+from bfcheck.files.storage import versions
 from bfcheck.report.methods_text import methods_text
-from bfcheck.storage import versions
+from bfcheck.report.plots.agreement import plot_agreement
+from bfcheck.report.plots.regions import plot_regions
+from bfcheck.report.plots.sensitivity import plot_sensitivity
+from bfcheck.report.plots.sequential import plot_sequential
+from bfcheck.report.plots.style import SIZE
+from bfcheck.report.plots.surface import plot_surface
+from bfcheck.support.atomic import write_atomically
+from bfcheck.support.display import printable
+from bfcheck.support.errors import InputError
 
 _MOST_PICTURES = 6
 

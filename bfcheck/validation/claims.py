@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from bfcheck.closed_form.bayes_factor import bayes_factor
-from bfcheck.errors import InputError
+from bfcheck.analysis.bayes_factor import bayes_factor
+from bfcheck.support.errors import InputError
 
 type Claim = Callable[[Any, Any], float]
 

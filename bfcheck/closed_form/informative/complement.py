@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from bfcheck.closed_form.informative.probability import BLOCKS, TOLERANCE, Probability, from_blocks, probability
-from bfcheck.hypotheses.polyhedra import HalfSpaces
-from bfcheck.sobol import sobol_blocks
+from bfcheck.problems.hypotheses.polyhedra import HalfSpaces
+from bfcheck.support.sobol import sobol_blocks
 
 # Past these counts the exact decompositions give way to sampling, so the cost is never exponential.
 _MOST_INTERSECTIONS = 40

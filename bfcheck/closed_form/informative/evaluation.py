@@ -11,8 +11,8 @@ import pandas as pd
 
 from bfcheck.closed_form.informative.masses import Masses, Problem
 from bfcheck.closed_form.informative.pooling import Pooled
-from bfcheck.display import Printable, exp, from_log, table
-from bfcheck.errors import InputError, listing, number, numbers, unknown
+from bfcheck.support.display import Printable, exp, from_log, table
+from bfcheck.support.errors import InputError, listing, number, numbers, unknown
 
 if TYPE_CHECKING:
     import xarray as xr

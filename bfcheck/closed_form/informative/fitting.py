@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from bfcheck.closed_form.regression import least_squares
-from bfcheck.closed_form.statistic import moments, pooled_sd
-from bfcheck.columns import is_constant
-from bfcheck.designs import RepeatedMeasures, TrimmedMeans
-from bfcheck.errors import InputError
-from bfcheck.estimates import Estimates, inverse
-from bfcheck.samples import Sample
+from bfcheck.closed_form.t_test.statistic import moments, pooled_sd
+from bfcheck.problems.data.columns import is_constant
+from bfcheck.problems.data.estimates import Estimates, inverse
+from bfcheck.problems.data.means import RepeatedMeasures, TrimmedMeans
+from bfcheck.problems.data.t_test import Sample
+from bfcheck.support.errors import InputError
 
 
 def _independent_means(names: Any, means: Any, variances: Any, sizes: Any) -> Estimates:

@@ -9,10 +9,10 @@ import numpy as np
 from bfcheck.closed_form.informative.complement import Law, Outside
 from bfcheck.closed_form.informative.fitting import describe, estimates_of
 from bfcheck.closed_form.informative.probability import Probability
-from bfcheck.errors import InputError
-from bfcheck.estimates import Estimates, inverse
-from bfcheck.hypotheses.hypothesis_set import Hypothesis, HypothesisSet
-from bfcheck.samples import Sample
+from bfcheck.problems.data.estimates import Estimates, inverse
+from bfcheck.problems.data.t_test import Sample
+from bfcheck.problems.hypotheses.hypothesis_set import Hypothesis, HypothesisSet
+from bfcheck.support.errors import InputError
 
 
 class Masses(NamedTuple):

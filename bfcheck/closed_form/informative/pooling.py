@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bfcheck.closed_form.informative.fitting import describe, estimates_of
-from bfcheck.display import plain
-from bfcheck.errors import InputError, Numbers, listing
-from bfcheck.estimates import Estimates, Group, inverse
+from bfcheck.problems.data.estimates import Estimates, Group, inverse
+from bfcheck.support.display import plain
+from bfcheck.support.errors import InputError, Numbers, listing
 
 _JACKKNIFE_SHARES = 10
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from bfcheck.closed_form.informative import truncated_normal
 from bfcheck.closed_form.informative.tilting import Tilted
-from bfcheck.closed_form.quadrature import log_sum
-from bfcheck.hypotheses.polyhedra import HalfSpaces
-from bfcheck.sobol import digital_shifts, shifted_sobol, sobol_blocks
+from bfcheck.closed_form.numerics.quadrature import log_sum
+from bfcheck.problems.hypotheses.polyhedra import HalfSpaces
+from bfcheck.support.sobol import digital_shifts, shifted_sobol, sobol_blocks
 
 #: The relative error allowed in one probability. A Bayes factor has two, which add in quadrature to under 1e-3.
 TOLERANCE = 7e-4

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bfcheck.closed_form.informative.evaluation import Informative
-from bfcheck.display import Printable, exp, from_log, table
-from bfcheck.errors import InputError
-from bfcheck.hypotheses.hypothesis_set import Region
+from bfcheck.problems.hypotheses.hypothesis_set import Region
+from bfcheck.support.display import Printable, exp, from_log, table
+from bfcheck.support.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from bfcheck.closed_form.informative.evaluation import Informative, evaluate
 from bfcheck.closed_form.informative.masses import Problem
-from bfcheck.display import Printable, exp, from_log, span, table
-from bfcheck.errors import numbers
+from bfcheck.support.display import Printable, exp, from_log, span, table
+from bfcheck.support.errors import numbers
 
 if TYPE_CHECKING:
     import xarray as xr

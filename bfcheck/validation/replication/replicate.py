@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from bfcheck.errors import Seed, generator
+from bfcheck.support.errors import Seed, generator
 from bfcheck.validation.replication.t_tests import claim_row, other_rows, paper_rows
 from bfcheck.validation.replication.table import Replication
 

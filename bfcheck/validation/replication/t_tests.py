@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from bfcheck.closed_form.bayes_factor import bayes_factor
-from bfcheck.closed_form.robust import robust_bayes_factor
-from bfcheck.closed_form.statistic import statistic
-from bfcheck.errors import InputError
-from bfcheck.prior_sets import NormalSet
-from bfcheck.prior_text import parse_prior, single_prior
-from bfcheck.priors import Cauchy, Normal, StudentT
-from bfcheck.samples import OneSample, TwoSample, sample_from_t
+from bfcheck.analysis.bayes_factor import bayes_factor
+from bfcheck.analysis.robust import robust_bayes_factor
+from bfcheck.closed_form.t_test.statistic import statistic
+from bfcheck.problems.data.t_test import OneSample, TwoSample, sample_from_t
+from bfcheck.problems.priors.effect import Cauchy, Normal, StudentT
+from bfcheck.problems.priors.sets import NormalSet
+from bfcheck.problems.priors.text import parse_prior, single_prior
+from bfcheck.support.errors import InputError
 from bfcheck.validation.replication.table import Row, last_digit
 
 # Fall in blood pressure in the calcium trial that Gönen et al. (2005) analyse.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from bfcheck.display import Printable, table
-from bfcheck.errors import InputError
+from bfcheck.support.display import Printable, table
+from bfcheck.support.errors import InputError
 
 
 def last_digit(text: str) -> tuple[float, float]:

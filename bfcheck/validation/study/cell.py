@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bfcheck.closed_form.robust import robust_bayes_factor
-from bfcheck.simulation import draw_sample
-from bfcheck.threads import single_threaded
+from bfcheck.analysis.robust import robust_bayes_factor
+from bfcheck.problems.simulation import draw_sample
+from bfcheck.support.threads import single_threaded
 from bfcheck.validation.study.spec import Study, predictors, prior_set
 
 type Outcome = dict[str, float | str]
@@ -18,7 +18,7 @@ REGRESSION_NUMBERS = ("closed_form", "sampled", "mcse", "full_model", "full_mode
 
 def _crosscheck(*arguments: Any, **options: Any) -> Any:
     # Imported on demand, so that a study of closed forms never loads PyMC.
-    from bfcheck.validation.crosscheck import crosscheck
+    from bfcheck.validation.crosscheck.crosscheck import crosscheck
 
     return crosscheck(*arguments, **options)
 
@@ -44,7 +44,7 @@ def _regression(
 ) -> Outcome:
     """Independent standard normal predictors, each with the slope `effect`, and noise of variance 1."""
     from bfcheck.closed_form.informative.evaluation import informative
-    from bfcheck.linear_model import LinearModel
+    from bfcheck.problems.data.regression import LinearModel
 
     names = predictors(hypothesis)
     noise, *columns = rngs[0].standard_normal((1 + len(names), n))

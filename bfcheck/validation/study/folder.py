@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bfcheck.atomic import write_atomically
-from bfcheck.errors import InputError, count, listing
-from bfcheck.storage import FORMAT_VERSION, load, require_known_format, save
+from bfcheck.files.storage import FORMAT_VERSION, load, require_known_format, save
+from bfcheck.support.atomic import write_atomically
+from bfcheck.support.errors import InputError, count, listing
 from bfcheck.validation.study.cell import REGRESSION_NUMBERS, T_TEST_NUMBERS, Outcome
 from bfcheck.validation.study.spec import Study, parse_study, read_study
 from bfcheck.validation.study.workers import run_cells

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bfcheck.errors import InputError, choice, count, number
-from bfcheck.hypotheses.hypothesis_set import HypothesisSet
-from bfcheck.prior_sets import PriorSet
-from bfcheck.prior_text import prior_from
-from bfcheck.samples import DESIGNS
+from bfcheck.problems.data.t_test import DESIGNS
+from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
+from bfcheck.problems.priors.sets import PriorSet
+from bfcheck.problems.priors.text import prior_from
+from bfcheck.support.errors import InputError, choice, count, number
 
 MAX_CELLS = 1_000_000
 MAX_PREDICTORS = 50

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from itertools import islice
 
-from bfcheck.errors import InputError
+from bfcheck.support.errors import InputError
 from bfcheck.validation.study.cell import Outcome, run_cell
 from bfcheck.validation.study.spec import Study
 

@@ -1,0 +1,1 @@
+"""The analyses of any design under priors, and their results."""

@@ -1,0 +1,154 @@
+"""The sample size at which the whole robust interval is likely to pass a threshold."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from bfcheck.analysis.robust import robust_bayes_factor
+from bfcheck.closed_form.t_test.statistic import statistic
+from bfcheck.problems.data.t_test import DESIGNS, Sample, sample_from_t
+from bfcheck.problems.priors.effect import Prior
+from bfcheck.problems.priors.sets import PriorSet, as_set
+from bfcheck.problems.simulation import draw_effects
+from bfcheck.support.display import Printable
+from bfcheck.support.errors import InputError, Seed, choice, count, generator, number
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_N = 10**7
+
+
+@dataclass(frozen=True, repr=False)
+class Plan(Printable):
+    """The smallest `n`, per group, at which the interval passes `threshold` with the wanted probability."""
+
+    n: int
+    #: The standard error of `n` that comes from simulating.
+    n_mcse: float
+    probability: float
+    mcse: float
+    threshold: float
+    favouring: str
+    effect: float | Prior
+    priors: PriorSet
+    #: Data of size n whose interval only just passes.
+    borderline: Sample
+    #: The simulated probability at each size that the search tried.
+    curve: dict[int, float]
+
+    def to_dataset(self) -> "xr.Dataset":
+        """Return the plan and the sizes tried as a dataset."""
+        import xarray as xr
+
+        numbers = {name: getattr(self, name) for name in ("n", "n_mcse", "probability", "mcse", "threshold")}
+        return xr.Dataset({**numbers, "curve": ("size", list(self.curve.values()))}, {"size": list(self.curve)})
+
+    def summary(self) -> str:
+        unit = {"two-sample": "per group", "one-sample": "values", "paired": "pairs"}[self.borderline.design]
+        factor = "BF10" if self.favouring == "H1" else "BF01"
+        return (
+            f"Planned sample size\nPrior: {self.priors}\nTrue effect: {self.effect}\n"
+            f"n = {self.n:,} {unit} (simulation standard error {self.n_mcse:.2g})\n"
+            f"{factor} then exceeds {self.threshold:g} under every prior in the set with probability "
+            f"{self.probability:.3f} ± {self.mcse:.3f}."
+        )
+
+
+def _passing(sorted_t: np.ndarray, passes: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Which of many sorted t values pass. The outcome changes at few places, which are closed in on."""
+    known = np.unique(np.linspace(0, len(sorted_t) - 1, 33).astype(int))
+    outcome = passes(sorted_t[known])
+    while len(gaps := np.flatnonzero((outcome[:-1] != outcome[1:]) & (np.diff(known) > 1))):
+        # A few values in a call cost little more than one.
+        between = np.setdiff1d(np.linspace(known[gaps], known[gaps + 1], 6).astype(int), known)
+        places = np.searchsorted(known, between)
+        outcome = np.insert(outcome, places, passes(sorted_t[between]))
+        known = np.insert(known, places, between)
+    return np.repeat(outcome, np.diff(known, append=len(sorted_t)))
+
+
+def _smallest(reaches: Callable[[int], bool]) -> int | None:
+    low, high = 1, 2
+    while not reaches(high):
+        if high == MAX_N:
+            return None
+        low, high = high, min(2 * high, MAX_N)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if reaches(middle) else (middle, high)
+    return high
+
+
+def plan(
+    priors: Any,
+    *,
+    effect: float | Prior,
+    threshold: float = 10.0,
+    probability: float = 0.8,
+    design: str = "two-sample",
+    simulations: int = 20_000,
+    rng: Seed = None,
+) -> Plan:
+    """Find by simulation the sample size at which the whole robust interval passes a threshold.
+
+    Parameters
+    ----------
+    priors
+        The set of the planned analysis.
+    effect : float or prior
+        The true effect, or a distribution to draw it from. At 0 the goal is BF01 > `threshold`, and
+        otherwise BF10 > `threshold`.
+    design : {"two-sample", "one-sample", "paired"}
+        Two groups are planned at equal sizes.
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> 40 < bf.plan(bf.NormalSet(mean=(0, 1), sd=(0.3, 1)), effect=0.8, rng=1).n < 60
+    True
+    """
+    priors, design = as_set(priors), choice(design, "design", DESIGNS)
+    level = math.log(number(threshold, "threshold", minimum=1))
+    if not 0 < number(probability, "probability") < 1:
+        raise InputError(f"probability must lie between 0 and 1, but it is {probability:g}.")
+    simulations = count(simulations, "simulations", minimum=100, limit=1e7)
+    random = generator(rng)
+    effects = draw_effects(effect, simulations, random)
+    for_h1 = bool(effects.any())
+    # Every size reuses the same random numbers, so that the probability rises smoothly with n.
+    noise, quantiles = random.standard_normal(simulations), random.random(simulations)
+    curve: dict[int, float] = {}
+
+    def passes(t: np.ndarray, n: int) -> np.ndarray:
+        result = robust_bayes_factor(sample_from_t(design, t, n), priors)
+        return result.log_lower > level if for_h1 else result.log_upper < -level
+
+    @cache
+    def least_passing_t(n: int) -> float:
+        _, df, n_eff = statistic(sample_from_t(design, 0.0, n))
+        t = np.sort((noise + math.sqrt(n_eff) * effects) / np.sqrt(special.chdtri(df, quantiles) / df))
+        passed = t[_passing(t.clip(-1e12, 1e12), lambda some: passes(some, n))]
+        curve[n] = len(passed) / simulations
+        return float(passed[(abs(passed) if for_h1 else -abs(passed)).argmin()]) if len(passed) else math.nan
+
+    def size_for(wanted: float) -> int | None:
+        return _smallest(lambda n: not math.isnan(least_passing_t(n)) and curve[n] >= wanted)
+
+    if (n := size_for(probability)) is None:
+        raise InputError(
+            f"No size up to {MAX_N:,} passes {threshold:g} with probability {probability:g}; the best is "
+            f"{max(curve.values()):.3f}. Lower the goal, or narrow the set to priors that can gain the evidence."
+        )
+    mcse = math.sqrt(probability * (1 - probability) / simulations)
+    n_mcse = ((size_for(probability + 2 * mcse) or math.inf) - (size_for(probability - 2 * mcse) or n)) / 4
+    borderline = sample_from_t(design, least_passing_t(n), n)
+    favouring = "H1" if for_h1 else "H0"
+    return Plan(
+        n, n_mcse, curve[n], mcse, threshold, favouring, effect, priors, borderline, dict(sorted(curve.items()))
+    )

@@ -1,0 +1,111 @@
+"""The robust Bayes factor after each observation."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bfcheck.analysis.bayes_factor import setting
+from bfcheck.analysis.robust import RobustBayesFactor, robust_bayes_factor
+from bfcheck.problems.data.t_test import OneSample, Sample, TwoSample, require_testable
+from bfcheck.problems.priors.effect import Null
+from bfcheck.problems.priors.sets import as_set
+from bfcheck.support.display import Printable, span, table
+from bfcheck.support.errors import InputError, number
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def _running(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and standard deviation of the first k values, at index k. Welford's sums, without a loop."""
+    k = np.arange(1, len(values) + 1)
+    shifted = values - values[0]
+    means = np.cumsum(shifted) / k
+    squares = np.cumsum((shifted[1:] - means[:-1]) ** 2 * k[:-1] / k[1:])
+    return np.concatenate([[0], means + values[0]]), np.concatenate([[0, 0], np.sqrt(squares / k[:-1])])
+
+
+@dataclass(frozen=True, repr=False)
+class Sequential(Printable):
+    """The robust interval at each step. `observations` counts the values seen in all groups together."""
+
+    data: Sample
+    observations: np.ndarray
+    #: Each group's size at each step.
+    sizes: np.ndarray
+    #: The robust Bayes factor, as arrays over the steps.
+    path: RobustBayesFactor
+
+    @property
+    def log_lower(self) -> np.ndarray:
+        """The smallest ln BF10 at each step."""
+        return self.path.log_lower
+
+    @property
+    def log_upper(self) -> np.ndarray:
+        """The largest ln BF10 at each step."""
+        return self.path.log_upper
+
+    def first_past(self, threshold: float) -> tuple[int, str] | None:
+        """When the whole interval first lies above `threshold` or below its inverse, and for which hypothesis."""
+        level = math.log(number(threshold, "threshold", minimum=1))
+        for step in np.flatnonzero((self.log_lower > level) | (self.log_upper < -level)):
+            return int(self.observations[step]), "H1" if self.log_lower[step] > level else "H0"
+        return None
+
+    def landmarks(self, count: int) -> np.ndarray:
+        """Up to `count` evenly spaced steps, the first and the last among them."""
+        return np.unique(np.linspace(0, len(self.observations) - 1, count).round().astype(int))
+
+    def to_dataset(self) -> "xr.Dataset":
+        """Return the path as a dataset over `observations`."""
+        import xarray as xr
+
+        columns = {"log_lower": self.log_lower, "log_upper": self.log_upper, **dict(zip("nm", self.sizes))}
+        variables = {name: ("observations", values) for name, values in columns.items()}
+        return xr.Dataset(variables, {"observations": self.observations})
+
+    def summary(self) -> str:
+        rows = [(f"{self.observations[i]:,}", span(self.log_lower[i], self.log_upper[i])) for i in self.landmarks(8)]
+        lines = ["Sequential robust Bayes factor", *setting(self.data, self.path.priors, self.path.null)]
+        return "\n".join([*lines, table(("observations", "BF10"), rows)])
+
+
+def sequential(data: Sample, priors: Any, *, null: Any = None) -> Sequential:
+    """Return the robust Bayes factor after each observation, in time linear in their number.
+
+    Two groups arrive in the order of their table's rows if they came from `TwoSample.from_frame`, and
+    otherwise in turns. The path starts once each group has two values and there is some variance.
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> data = bf.OneSample([1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4])
+    >>> bf.sequential(data, bf.CauchySet(scale=(0.5, 1))).first_past(10)
+    (7, 'H1')
+    """
+    priors = as_set(priors)
+    require_testable(data, priors, null := Null.parse(null))
+    if not isinstance(data, Sample) or data.values is None:
+        raise InputError("A sequential analysis needs the raw values, in the order in which they came.")
+    arrival = getattr(data, "arrival", None)
+    if arrival is None:
+        turns = np.concatenate([np.arange(size) for size in data.sizes])
+        arrival = np.repeat(np.arange(len(data.sizes)), data.sizes)[np.argsort(turns, kind="stable")]
+    sizes = np.array([np.cumsum(arrival == group) for group in range(len(data.sizes))])
+    unit = max(abs(values).max() for values in data.values)
+    means, sds = np.array(
+        [np.take(_running(values / unit), k, axis=1) for values, k in zip(data.values, sizes)]
+    ).swapaxes(0, 1)
+    steps = np.flatnonzero((sizes.min(axis=0) >= 2) & (sds.max(axis=0) > 1e-15))
+    means = means[:, steps] * unit
+    sds = sds[:, steps] * unit
+    sizes = sizes[:, steps]
+    prefixes: Sample
+    if isinstance(data, OneSample):
+        prefixes = OneSample.from_summary(mean=means[0], sd=sds[0], n=sizes[0], mu=data.mu)
+    else:
+        prefixes = TwoSample.from_summary(mean=tuple(means), sd=tuple(sds), n=tuple(sizes))
+    return Sequential(data, steps + 1, sizes, robust_bayes_factor(prefixes, priors, null=null))

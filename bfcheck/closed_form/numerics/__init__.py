@@ -1,0 +1,1 @@
+"""Quadrature and one-dimensional search, for many problems at once."""

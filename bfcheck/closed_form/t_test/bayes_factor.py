@@ -1,0 +1,130 @@
+"""The Bayes factor of any t-test: picks the formula for the prior, the null and the kind of data."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bfcheck.closed_form.numerics.quadrature import in_chunks, largest, log_sum, spread
+from bfcheck.closed_form.t_test import gonen
+from bfcheck.closed_form.t_test.statistic import Statistic, moments, pooled_sd, statistic
+from bfcheck.problems.data.t_test import Imputed, Sample
+from bfcheck.problems.priors.effect import Mixture, Null, Prior
+from bfcheck.support.diagnostics import Diagnostic
+from bfcheck.support.errors import InputError, Numbers
+
+# Past this, the mixing law is so narrow that integrating over the effect itself takes fewer nodes.
+_MOST_MIXTURE_DF = 50
+
+
+def log_bf_point_null(stat: Statistic, prior: Prior) -> Numbers:
+    """ln BF10 against delta = 0. The statistic's and the prior's arrays broadcast."""
+    root = stat.n_eff**0.5
+    loc, scale = prior.loc * root, prior.scale * root
+    has_formula = not _MOST_MIXTURE_DF < prior.df < math.inf
+    support = (prior.lower, prior.upper)
+
+    def by_formula(of_normal: gonen.Formula, t: Numbers) -> Numbers:
+        if prior.df == math.inf:
+            return in_chunks(of_normal, 2048, t, stat.df, loc, scale * scale)
+        mixture = partial(gonen.log_bf_student, prior_df=prior.df, of_normal=of_normal)
+        return in_chunks(mixture, 32 if largest(abs(loc)) else 512, t, stat.df, loc, scale)
+
+    if has_formula and support == (-math.inf, math.inf):
+        return by_formula(gonen.log_bf_normal, stat.t)
+    # Imported here because SciPy would double the start-up time of the commonest command.
+    from bfcheck.closed_form.t_test import truncated
+
+    if has_formula and support in ((0, math.inf), (-math.inf, 0)) and not largest(abs(loc)):
+        t = stat.t if prior.upper else -stat.t
+        if largest(-t) < -truncated.LOWEST_T:
+            return by_formula(truncated.log_bf_half_normal, t)
+    ends = prior.lower * root, prior.upper * root
+    return in_chunks(truncated.log_bf_truncated, 16, stat.t, stat.df, loc, scale, *ends, prior.df)
+
+
+def _log_bf_within(stat: Statistic, prior: Prior, pieces: list[tuple[float, float]]) -> Numbers:
+    """ln BF against delta = 0 for the prior restricted to a union of intervals."""
+    from bfcheck.closed_form.t_test.truncated import log_mass
+
+    masses = np.array([log_mass(prior.df, prior.loc, prior.scale, *piece) for piece in pieces])
+    shares = masses - masses.max(axis=0)
+    shares -= np.logaddexp.reduce(shares)
+    parts = [log_bf_point_null(stat, Prior(prior.df, prior.loc, prior.scale, *piece)) for piece in pieces]
+    return np.logaddexp.reduce([share + part for share, part in zip(shares, parts)])
+
+
+def log_mix(log_kept: Numbers, log_moved: Numbers, epsilon: Numbers) -> Numbers:
+    """ln BF10 of a prior with a share epsilon moved elsewhere. The Bayes factor is linear in the prior."""
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(np.log1p(-epsilon) + log_kept, np.log(epsilon) + log_moved)
+
+
+class TTest:
+    """Data and a null hypothesis, ready to be evaluated under many priors."""
+
+    def __init__(self, data: Sample | Imputed, null: Null | None = None) -> None:
+        self.data, self.null = data, null
+        if isinstance(data, Imputed):
+            each = [statistic(sample) for sample in data.samples]
+            self.statistic = each[0]._replace(t=np.array([stat.t for stat in each]))
+            self._log_weights = self._imputation_weights(data)
+        else:
+            self.statistic = statistic(data)
+
+    def _imputation_weights(self, data: Imputed) -> np.ndarray:
+        """ln of each completed data set's evidence under delta = 0, over that under the imputation model."""
+        t, df, _ = self.statistic
+        if data.model != "unconstrained":
+            return np.zeros(len(t))
+        sds = [pooled_sd(moments(sample)[1], sample.sizes) for sample in data.samples]
+        return -(df + 1) / 2 * np.log1p(t * t / df) - np.log(sds)
+
+    def at(self, cases: np.ndarray) -> Statistic:
+        """The statistic of chosen cases of array data, counted in flat order."""
+        if not self.data.shape:
+            return self.statistic
+        shape = self.data.shape
+        return Statistic(*(np.broadcast_to(v, shape).flat[cases] if np.ndim(v) else v for v in self.statistic))
+
+    def _sides(self, prior: Prior | Mixture, stat: Statistic) -> tuple[Numbers, Numbers]:
+        """ln evidence of H1 and of H0, up to a common factor. Imputations lie along the last axis."""
+        if isinstance(prior, Mixture):
+            if self.null is not None:
+                raise InputError("An interval null is not defined for a contaminated prior. Leave out one.")
+            point = Prior(math.inf, prior.point, 0.0, -math.inf, math.inf)
+            moved = self._sides(point, stat)[0] if math.isfinite(prior.point) else -math.inf
+            return log_mix(self._sides(prior.base, stat)[0], moved, prior.epsilon), 0.0
+        if isinstance(self.data, Imputed):
+            prior = Prior(prior.df, spread(prior.loc), spread(prior.scale), prior.lower, prior.upper)
+        if self.null is None:
+            return log_bf_point_null(stat, prior), 0.0
+        outside, inside = self.null.split(prior)
+        return _log_bf_within(stat, prior, outside), _log_bf_within(stat, prior, inside)
+
+    def _imputation_terms(self, prior: Prior | Mixture) -> list[np.ndarray]:
+        """Each imputation's ln share of the observed data's evidence, under H1 and under H0."""
+        assert isinstance(self.data, Imputed)
+        h1, h0 = self._sides(prior, self.statistic)
+        origin = {"unconstrained": -self._log_weights, "null": h0, "alternative": h1}[self.data.model]
+        return list(np.broadcast_arrays(h1 - origin, h0 - origin))
+
+    def log_bf10(self, prior: Prior | Mixture, cases: np.ndarray | None = None) -> Numbers:
+        """ln BF10 under a prior, for all of the data or for chosen `cases` of array data."""
+        if isinstance(self.data, Imputed):
+            h1, h0 = (np.logaddexp.reduce(terms, axis=-1) for terms in self._imputation_terms(prior))
+        else:
+            h1, h0 = self._sides(prior, self.statistic if cases is None else self.at(cases))
+        return h1 - h0
+
+    def imputation_error(self, prior: Prior | Mixture) -> tuple[Any, tuple[Diagnostic, ...]]:
+        """The standard error of ln BF10 that comes from the finite number of imputations, and its check."""
+        if not isinstance(self.data, Imputed):
+            return 0.0, ()
+        with np.errstate(invalid="ignore"):
+            h1, h0 = (np.exp(terms - log_sum(terms)[..., None]) for terms in self._imputation_terms(prior))
+        m = h1.shape[-1]
+        effective = min((1 / (shares**2).sum(axis=-1)).min() for shares in (h1, h0))
+        error = np.sqrt(((h1 - h0) ** 2).sum(axis=-1) * m / (m - 1))
+        return error, (Diagnostic.of("imputations", effective, 10, "the effective count"),)

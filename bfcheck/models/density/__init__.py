@@ -1,0 +1,1 @@
+"""A PyMC model as a log density over batches of points."""

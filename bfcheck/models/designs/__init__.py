@@ -1,0 +1,1 @@
+"""The built-in PyMC models. Each design has its `model`, and the `evidences` that its Bayes factors need."""

@@ -1,0 +1,1 @@
+"""The sampled route of comparisons between linear models."""

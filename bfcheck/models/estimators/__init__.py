@@ -1,0 +1,1 @@
+"""Estimators of a density's integral. They work on plain arrays and know nothing of PyMC."""

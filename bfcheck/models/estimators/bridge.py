@@ -1,0 +1,99 @@
+"""Bridge sampling (Meng and Wong, 1996) between posterior draws and quasi-random points of a fitted proposal."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from bfcheck.models.density.densities import Density, defined
+from bfcheck.models.estimators.nuts import Chains, effective_size
+from bfcheck.models.estimators.proposal import fit_proposal
+from bfcheck.models.estimators.weights import BLOCKS, Cloud, block_errors
+from bfcheck.support.diagnostics import Diagnostic
+
+# In the bridge's weighting, one Sobol point counts as this many independent ones.
+_SOBOL_WORTH = 4
+_TOLERANCE = 1e-10
+
+
+class Bridge:
+    """The first half of each chain fits the proposal and the second half bridges, so neither biases the other."""
+
+    def __init__(self, target: Density, chains: Chains, rng: np.random.Generator) -> None:
+        half = chains.draws.shape[1] // 2
+        dim = chains.draws.shape[2]
+        self.proposal = fit_proposal(target, chains.draws[:, :half].reshape(-1, dim), rng)
+        self._target = self.proposal.matching(target)
+        self._rng = rng
+        self._diagnostics = chains.diagnostics
+        held_out = chains.draws[:, half:].reshape(-1, dim)
+        self._draws = held_out[: len(held_out) // BLOCKS * BLOCKS]
+        self._log_p, self._log_q = self._target.log_p(self._draws), self.proposal.log_p(self._draws)
+        log_ratio = defined(self._log_p) - self._log_q
+        self._effective = min(effective_size(special.expit(log_ratio - np.median(log_ratio))[None]), len(log_ratio))
+
+    def cloud(self, count: int) -> Cloud:
+        """Solve the bridge with `count` fresh proposal points in each block."""
+        fresh = self.proposal.sample(BLOCKS, count, self._rng)
+        flat = fresh.reshape(BLOCKS * count, -1)
+        held = len(self._draws) // BLOCKS
+
+        def side_by_side(on_draws: np.ndarray, on_fresh: np.ndarray) -> np.ndarray:
+            return np.concatenate([on_draws.reshape(BLOCKS, held, -1), on_fresh.reshape(BLOCKS, count, -1)], axis=1)
+
+        log_p = side_by_side(self._log_p, self._target.log_p(flat))[..., 0]
+        log_q = side_by_side(self._log_q, self.proposal.log_p(flat))[..., 0]
+        # Each point counts for its side's effective size over that side's number of points.
+        sizes = self._effective, _SOBOL_WORTH * len(flat)
+        worth = np.repeat([sizes[0] / len(self._draws), _SOBOL_WORTH], [held, count])
+        log_odds = defined(log_p) - log_q + math.log(sizes[0] / sizes[1])
+        log_z, change = _solve(log_odds, worth, held, sizes[0])
+
+        from_posterior = special.expit(log_odds - log_z)
+        shares = worth * from_posterior / sizes[0]
+        inflation = _inflation(shares[:, :held])
+        own_errors = block_errors(shares, held, inflation) / max(1 - (shares * from_posterior).sum(), 1e-12)
+        log_weights = np.log(worth / sizes[1]) - log_q + special.log_expit(log_z - log_odds)
+        self.height_gap, noise = _height_gap(defined(log_p), from_posterior, held)
+        checks = (
+            *self._diagnostics,
+            Diagnostic.of("iteration", change, _TOLERANCE * max(1, abs(log_z)), "the last change"),
+            # The floor keeps a difference too small to matter from failing because it is precisely measured.
+            Diagnostic.of("draw_mismatch", self.height_gap / math.hypot(noise, 0.02), 6),
+        )
+        points = side_by_side(self._draws, fresh)
+        return Cloud(
+            points, log_weights, self.proposal.mirror, log_p, checks, (from_posterior, own_errors), held, inflation
+        )
+
+
+def _solve(log_odds: np.ndarray, worth: np.ndarray, held: int, posterior_size: float) -> tuple[float, float]:
+    """Find ln Z at which the points' chances of being posterior draws add up to the number of those draws."""
+    log_z = float(np.median(log_odds[:, :held]) + math.log(worth[-1] * log_odds[:, held:].size / posterior_size))
+    change = math.inf
+    for _ in range(500):
+        chance = special.expit(log_odds - log_z)
+        total, slope = (worth * chance).sum(), (worth * chance * (1 - chance)).sum()
+        change = float(np.clip(math.log(total / posterior_size) * total / max(slope, 1e-300), -2, 2))
+        log_z += change
+        if abs(change) <= _TOLERANCE * max(1, abs(log_z)):
+            break
+    return log_z, abs(change)
+
+
+def _inflation(terms: np.ndarray) -> float:
+    """By how much the spread between stretches of chain understates the error, judging by the effective size."""
+    between = (block_errors(terms, 0, 1.0) ** 2).sum()
+    by_size = terms.size**2 * terms.var() / effective_size(terms.reshape(1, -1))
+    return math.sqrt(max(by_size / between, 1)) if between > 0 else 1.0
+
+
+def _height_gap(log_p: np.ndarray, from_posterior: np.ndarray, held: int) -> tuple[float, float]:
+    """The gap between the two sides' mean log density, and its error. Draws from another density open it."""
+    means, variances = [], []
+    for weights, side in ((1 - from_posterior, slice(0, held)), (from_posterior, slice(held, None))):
+        weights = weights[:, side] / max(weights[:, side].sum(), 1e-300)
+        values = np.where(weights > 0, log_p[:, side], 0)
+        means.append((weights * values).sum())
+        variances.append((block_errors(weights * (values - means[-1]), 0, 1.0) ** 2).sum())
+    return abs(means[0] - means[1]), math.sqrt(sum(variances))

@@ -1,0 +1,117 @@
+"""Bayes factors and model probabilities from evidences, with their errors carried through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from bfcheck.models.user.evidence import Evidence
+from bfcheck.support.diagnostics import Diagnostic, failures
+from bfcheck.support.display import Printable, exp, from_log, table
+from bfcheck.support.errors import InputError, listing, numbers
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Printable):
+    """`table` has a row for each model. Its `log_bf` is the evidence for that model against the first one."""
+
+    table: pd.DataFrame
+    #: The failed checks, each naming its model.
+    diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def reliable(self) -> bool:
+        """Whether every model's evidence is. Each probability depends on all of them."""
+        return not self.diagnostics
+
+    def _pairs(self, values: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(values, self.table.index, self.table.index)
+
+    @property
+    def log_bf(self) -> pd.DataFrame:
+        """ln BF of each row's model against each column's."""
+        log_ml = self.table["log_ml"].to_numpy()
+        return self._pairs(log_ml[:, None] - log_ml)
+
+    @property
+    def log_bf_mcse(self) -> pd.DataFrame:
+        """The standard errors of `log_bf`."""
+        mcse = self.table["mcse"].to_numpy()
+        return self._pairs(np.hypot(mcse[:, None], mcse) * (1 - np.eye(len(mcse))))
+
+    def to_dataset(self) -> xr.Dataset:
+        """Return the table as a dataset over `model`."""
+        return self.table.rename_axis("model").to_xarray()
+
+    def summary(self) -> str:
+        def with_error(value: str, error: float) -> str:
+            return f"{value} ± {error:.2g}" if self.reliable else f"{value} ?"
+
+        rows = [
+            [
+                str(name),
+                with_error(f"{row['log_bf']:.4f}", row["log_bf_mcse"]),
+                from_log(row["log_bf"], 4),
+                with_error(f"{row['probability']:.4g}", row["probability_mcse"]),
+            ]
+            for name, row in self.table.iterrows()
+        ]
+        lines = [
+            f"Bayes factors for each model against {self.table.index[0]}",
+            table(("", "ln BF", "BF", "probability"), rows),
+        ]
+        return "\n".join(lines + [f"UNRELIABLE: {each}" for each in self.diagnostics])
+
+
+def compare(evidences: Mapping[str, Evidence], prior_weights: Mapping[str, float] | None = None) -> Comparison:
+    """Compare models by their evidence. Models whose improper priors do not cancel are refused.
+
+    Examples
+    --------
+    >>> comparison = compare({"null": Evidence(-3.0, 0.03, "smc"), "effect": Evidence(-2.0, 0.04, "smc")})
+    >>> comparison.table.loc["effect", ["log_bf", "log_bf_mcse"]].tolist()
+    [1.0, 0.05]
+    """
+    if (
+        not isinstance(evidences, Mapping)
+        or len(evidences) < 2
+        or not all(isinstance(each, Evidence) for each in evidences.values())
+    ):
+        raise InputError("compare takes a dictionary of at least two names and results of evidence().")
+    names, results = list(evidences), list(evidences.values())
+    for name, result in evidences.items():
+        if different := set(result.improper) ^ set(results[0].improper):
+            raise InputError(
+                f"The improper priors of {names[0]!r} and {name!r} do not cancel: "
+                f"only one has {listing(sorted(different))}. "
+                "Give such parameters proper priors, or the same name and the same improper prior in every model."
+            )
+    if prior_weights is not None and (not isinstance(prior_weights, Mapping) or set(prior_weights) != set(names)):
+        raise InputError(f"prior_weights must be a dictionary with a weight for each of {listing(names)}.")
+    weights = numbers([(prior_weights or {}).get(name, 1) for name in names], "prior_weights", minimum=0, strict=True)
+    log_ml, mcse = np.array([(result.log_ml, result.mcse) for result in results]).T
+    probability = special.softmax(log_ml + np.log(weights))
+    first = np.arange(len(names)) == 0
+    slopes = np.diag(probability) - np.outer(probability, probability)
+    columns = {
+        "log_ml": log_ml,
+        "mcse": mcse,
+        "log_bf": log_ml - log_ml[0],
+        "log_bf_mcse": np.where(first, 0, np.hypot(mcse, mcse[0])),
+        "bf": exp(log_ml - log_ml[0]),
+        "probability": probability,
+        "probability_mcse": np.linalg.norm(slopes * mcse, axis=1),
+        "reliable": [result.reliable for result in results],
+    }
+    checks = [
+        replace(each, subject=f"model {name!r} {each.subject}".strip())
+        for name, result in evidences.items()
+        for each in result.diagnostics
+    ]
+    checks.append(
+        Diagnostic.of("different_data", len({result.data_digest for result in results} - {""}), 1, "the data sets")
+    )
+    return Comparison(pd.DataFrame(columns, names), tuple(failures(checks)))

@@ -1,0 +1,135 @@
+"""The marginal likelihood of any PyMC model, with its Monte Carlo error and diagnostics."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bfcheck.models.estimators.reweighting import METHODS
+from bfcheck.models.user.fit import observed_values
+from bfcheck.models.user.model import UserModel
+from bfcheck.models.user.target import Estimator
+from bfcheck.support.diagnostics import Diagnostic, failures
+from bfcheck.support.display import Printable
+from bfcheck.support.errors import InputError, Seed, choice, count, generator, listing, number
+from bfcheck.support.threads import single_threaded
+
+
+@dataclass(frozen=True, repr=False)
+class Evidence(Printable):
+    """`log_ml` is the natural log of the marginal likelihood, and `mcse` its Monte Carlo standard error."""
+
+    log_ml: float
+    mcse: float
+    method: str
+    diagnostics: tuple[Diagnostic, ...] = ()
+    #: The improper parts of the prior. With any, only ratios between models that share them have a meaning.
+    improper: tuple[str, ...] = ()
+    #: The variables and Potentials whose prior was renormalised, and ln of the mass that it had.
+    renormalised: tuple[str, ...] = ()
+    log_prior_mass: float = 0.0
+    #: A digest of the observed values; empty if a Potential may hold data too.
+    data_digest: str = ""
+
+    @property
+    def reliable(self) -> bool:
+        """Whether every diagnostic passed."""
+        return not failures(self.diagnostics)
+
+    def to_dataset(self) -> xr.Dataset:
+        """Return the estimate and its diagnostics as a dataset."""
+        fields = ("code", "subject", "value", "threshold", "passed")
+        checks = {name: ("diagnostic", [getattr(each, name) for each in self.diagnostics]) for name in fields}
+        numbers = {name: getattr(self, name) for name in ("log_ml", "mcse", "reliable", "log_prior_mass")}
+        return xr.Dataset(numbers | checks, attrs={"method": self.method, "improper": "; ".join(self.improper)})
+
+    def summary(self) -> str:
+        lines = [
+            f"ln marginal likelihood = {self.log_ml:.4f} ± {self.mcse:.2g} (MCSE, {self.method}); diagnostics pass"
+        ]
+        if not self.reliable:
+            lines = [f"UNRELIABLE: ln marginal likelihood near {self.log_ml:.2f} ({self.method}), with no sound error"]
+        lines += [f"  {each}" for each in failures(self.diagnostics)]
+        if self.renormalised:
+            lines.append(
+                f"The prior on {listing(self.renormalised)} was renormalised from ln mass {self.log_prior_mass:.4f}."
+            )
+        if self.improper:
+            lines.append(f"Improper prior, so only ratios have a meaning: {'; '.join(self.improper)}.")
+        return "\n".join(lines)
+
+
+def _digest(model: Any) -> str:
+    """The same for any split or order of the same observed values."""
+    values = [np.ravel(each).astype(float) for each in observed_values(model).values()]
+    return (
+        hashlib.sha256(np.sort(np.concatenate(values)) + 0.0).hexdigest()[:16]
+        if values and not model.potentials
+        else ""
+    )
+
+
+def evidence(
+    model: Any,
+    idata: Any = None,
+    method: str = "bridge",
+    rng: Seed = None,
+    *,
+    target_mcse: float = 0.002,
+    max_points: int = 2**19,
+    potentials: Mapping[str, str] | None = None,
+) -> Evidence:
+    """Estimate the natural log of a PyMC model's marginal likelihood.
+
+    Parameters
+    ----------
+    model : pm.Model
+    idata : DataTree, optional
+        A fit of this model by any sampler. Without it the model is sampled here. SMC needs none.
+    method : {"bridge", "smc"}
+        Bridge sampling is the faster. SMC starts from the prior, and so finds separate modes.
+    target_mcse, max_points
+        Points are added until the standard error is this small, or until there are this many.
+    potentials : dict, optional
+        Says of a `pm.Potential`, by name, whether it is part of the "prior" or of the "likelihood".
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> with pm.Model() as model:
+    ...     _ = pm.Binomial("heads", n=9, p=pm.Beta("p", 1, 1), observed=7)
+    >>> round(math.exp(evidence(model, rng=1).log_ml), 3)
+    0.1
+    """
+    method, user = choice(method, "method", METHODS), UserModel.of(model)
+    limits = (
+        number(target_mcse, "target_mcse", minimum=0, strict=True),
+        count(max_points, "max_points", minimum=1024, limit=2**26),
+    )
+    if not user.free:
+        log_p = float(model.logp().eval(mode="FAST_COMPILE"))
+        if math.isnan(log_p):
+            raise InputError("The log density is NaN. Check the model with model.debug().")
+        return Evidence(log_p, 0.0, method, data_digest=_digest(model))
+    with single_threaded():
+        estimator = Estimator(user, potentials or {}, *limits, generator(rng))
+        result = estimator.posterior_integral(method, idata)
+        mass = estimator.prior_integral()
+        prior = estimator.prior
+    mcse = math.hypot(result.mcse, mass.mcse)
+    about_mass = [
+        replace(each, subject=f"the prior mass of {listing(prior.causes)}") for each in failures(mass.diagnostics)
+    ]
+    checks = (
+        *result.diagnostics,
+        *about_mass,
+        *prior.diagnostics,
+        Diagnostic.of("mcse", mcse, max(0.05, 2 * target_mcse)),
+    )
+    return Evidence(
+        result.log_z - mass.log_z, mcse, method, checks, prior.improper, prior.causes, mass.log_z, _digest(model)
+    )

@@ -1,0 +1,96 @@
+"""Draws from a user's fit, whichever sampler made it, checked against the model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pymc.pytensorf import extract_obs_data
+
+from bfcheck.models.density.densities import Member
+from bfcheck.models.estimators.nuts import Chains, diagnose
+from bfcheck.models.user.model import UserModel, stacked
+from bfcheck.support.errors import InputError
+
+MIN_DRAWS = 200
+_RESAMPLE = "Pass the model that made the fit, or leave out the fit to sample afresh."
+
+
+def observed_values(model: Any) -> dict[str, np.ndarray]:
+    """The current value of each observed variable."""
+    values = {}
+    for rv in model.observed_RVs:
+        try:
+            values[rv.name] = extract_obs_data(model.rvs_to_values[rv])
+        except TypeError:
+            values[rv.name] = model.rvs_to_values[rv].eval(mode="FAST_COMPILE")
+    return values
+
+
+def _group(fit: Any, name: str) -> Mapping[str, Any]:
+    return fit[name].data_vars if name in getattr(fit, "children", ()) else {}
+
+
+def _require_same_data(model: Any, fit: Any) -> None:
+    current = observed_values(model) | {
+        each.name: each.get_value(borrow=True) for each in model.data_vars if hasattr(each, "get_value")
+    }
+    for name, stored in {**_group(fit, "constant_data"), **_group(fit, "observed_data")}.items():
+        if name in current:
+            ours, theirs = np.ravel(current[name]), stored.values.ravel()
+            if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-12, atol=0, equal_nan=True):
+                raise InputError(f"The fit was made on other data: its {name!r} differs from the model's. {_RESAMPLE}")
+
+
+def _require_same_density(log_p: np.ndarray, statistics: Mapping[str, Any]) -> None:
+    """Hamiltonian samplers store each draw's log density, which must match ours up to a constant."""
+    stored = statistics.get("lp", statistics.get("logp"))
+    # With several step methods, the stored value belongs to a point halfway through an iteration.
+    if stored is None or stored.shape != log_p.shape or {"accept", "nstep_in", "scaling"} & set(statistics):
+        return
+    # Some samplers store the energy, which has the opposite sign.
+    gaps = [log_p - sign * stored.values for sign in (1, -1)]
+    if min(np.quantile(abs(gap - np.median(gap)), 0.9) for gap in gaps) > 1e-3 + 1e-6 * abs(log_p).max():
+        raise InputError(f"The fit comes from another model or other data: its log densities differ. {_RESAMPLE}")
+
+
+def chains_of(
+    user: UserModel, target: Member, declared: Mapping[str, np.ndarray], fit: Any, labels: Sequence[str], walls: bool
+) -> Chains:
+    """Return a fit's draws on the unconstrained scale. `declared` gives each variable's expected shape."""
+    posterior = _group(fit, "posterior") or getattr(fit, "data_vars", None)
+    if not posterior:
+        raise InputError(f"Expected a fit with a posterior group, as pm.sample returns, but got {type(fit).__name__}.")
+    draws = {}
+    for name, expected in declared.items():
+        if name not in posterior or not {"chain", "draw"} <= set(posterior[name].dims):
+            raise InputError(
+                f"The fit has no chains of draws for {name!r}, so it comes from another model. {_RESAMPLE}"
+            )
+        values = posterior[name].transpose("chain", "draw", ...).values
+        if values.shape[2:] != expected.shape:
+            raise InputError(
+                f"{name!r} has shape {values.shape[2:]} in the fit and {expected.shape} in the model. {_RESAMPLE}"
+            )
+        layout = values.shape[:2]
+        draws[name] = values.reshape(values.shape[0] * values.shape[1], *expected.shape)
+    _require_same_data(user.model, fit)
+    if layout[0] * layout[1] < (needed := max(MIN_DRAWS, 4 * target.family.dim)) or layout[1] < 8:
+        raise InputError(
+            f"Too few draws: the fit has {layout[0]} x {layout[1]}, and this model needs {needed}. Sample more."
+        )
+    points = stacked(user.unconstrain(draws), user.free)
+    if not np.isfinite(points).all():
+        name = labels[int(np.isfinite(points).all(axis=0).argmin())]
+        raise InputError(f"Draws of {name} are missing, or lie outside or on the edge of its support. {_RESAMPLE}")
+    log_p = target.log_p(points).reshape(layout)
+    if not np.isfinite(log_p).all():
+        kind = "NaN" if np.isnan(log_p).any() else "infinite"
+        raise InputError(
+            f"The log density is {kind} at {np.sum(~np.isfinite(log_p))} of the fit's {log_p.size} draws. Check the "
+            f"model with model.debug(). {_RESAMPLE}"
+        )
+    statistics = _group(fit, "sample_stats")
+    if not user.unrolled:
+        _require_same_density(log_p, statistics)
+    divergent = float(statistics["diverging"].values.mean()) if "diverging" in statistics and not walls else None
+    return diagnose(points.reshape(*layout, -1), divergent, labels)

@@ -1,0 +1,167 @@
+"""Finds the constants in a model's prior that would change its evidence silently."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pymc.distributions.transforms import _default_transform
+from pytensor.graph.traversal import ancestors
+
+from bfcheck.models.user.distributions import core, has_law, own_part
+from bfcheck.models.user.model import UserModel
+from bfcheck.support.diagnostics import Diagnostic
+from bfcheck.support.errors import choice, unknown
+
+# Laws that PyMC defines only up to a constant.
+_UNNORMALISED = ("CAR",)
+# A penalty this large is a wall: its exponential is 0 in floating point.
+_WALL = -700
+
+
+@dataclass(frozen=True)
+class PriorAudit:
+    """What must be done about a model's prior."""
+
+    #: Descriptions of the improper parts. They cancel between two models only if they are the same.
+    improper: tuple[str, ...]
+    #: The variables, ancestors included, and the Potentials whose joint prior mass must be estimated.
+    variables: list[Any]
+    potentials: list[Any]
+    #: The names that made that necessary.
+    causes: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
+    #: Whether a constraint cuts the density off, so that NUTS's divergences mean nothing.
+    walls: bool
+
+
+class _Graph:
+    """Questions about what a model's terms are made of."""
+
+    def __init__(self, user: UserModel, initial: Mapping[str, np.ndarray]) -> None:
+        self.user, self.model, self.initial = user, user.model, initial
+
+    def parents(self, term: Any) -> list[Any]:
+        part = own_part(self.model, term)
+        return [rv for rv in self.user.free if rv in part and rv is not term]
+
+    def with_ancestors(self, variables: list[Any]) -> list[Any]:
+        found = set(ancestors(variables))
+        return [rv for rv in self.user.free if rv in found]
+
+    def is_restricted(self, rv: Any) -> bool:
+        """Whether a transform other than the law's own may confine the variable to part of its support."""
+        transform = self.model.rvs_to_transforms[rv]
+        default = _default_transform(core(rv), rv)
+        if transform is None or transform is default:
+            return False
+        if hasattr(rv.type, "dims"):
+            # `pymc.dims` has transforms of its own, under the same names.
+            return transform.name == "interval" or transform.name != getattr(default, "name", "")
+        bounds = [getattr(getattr(each, "args_fn", None), "__code__", None) for each in (transform, default)]
+        return type(transform) is not type(default) or bounds[0] is not bounds[1]
+
+    def meets_its_bounds(self, rv: Any) -> bool:
+        """Whether a bounded variable's coordinates were left unable to keep it inside its support."""
+        name = getattr(self.model.rvs_to_transforms[rv], "name", "none")
+        return name in ("none", "sumto1") and _default_transform(core(rv), rv) is not None
+
+    def reads_array(self, term: Any) -> bool:
+        leaves = [each for each in own_part(self.model, term) if each.owner is None]
+        return any(
+            getattr(each, "ndim", 0)
+            and getattr(each, "dtype", "").startswith("float")
+            and each.type.shape != (1,) * each.ndim
+            for each in leaves
+        )
+
+    def probe(self, potential: Any, nudge: float = 0.0) -> np.ndarray:
+        """A Potential's values at fixed points of many scales."""
+        variables = sorted(self.with_ancestors(self.parents(potential)), key=lambda rv: rv.name)
+        start = np.concatenate([self.initial[rv.name].ravel() for rv in variables])
+        scatter = np.random.default_rng(0).normal(size=(256, len(start))) * np.geomspace(0.01, 100, 256)[:, None]
+        points = np.concatenate([scatter, start + scatter]) + nudge
+        return self.user.density(self.initial, [potential], variables).log_p(points)
+
+    def is_constraint(self, potential: Any) -> bool:
+        """Whether a Potential has one value where it is not a wall."""
+        values, nudged = self.probe(potential), self.probe(potential, 1e-7)
+        finite = np.isfinite(values)
+        return (
+            len(np.unique(values[values > _WALL])) <= 1
+            and np.sum(values[finite] != nudged[finite]) <= finite.sum() // 50
+        )
+
+    def improper_text(self, term: Any) -> str:
+        if term in self.user.free:
+            transform = getattr(self.model.rvs_to_transforms[term], "name", "") if self.is_restricted(term) else ""
+            law = type(core(term)).__name__.removesuffix("RV")
+            shape = self.initial[term.name].shape
+            return f"{term.name} ~ {law}{list(shape) or ''} {transform}".strip()
+        fingerprint = hashlib.sha256(" ".join(f"{value + 0.0:.7g}" for value in self.probe(term)[:256]).encode())
+        return (
+            f"a Potential on {', '.join(sorted(rv.name for rv in self.parents(term)))} (#{fingerprint.hexdigest()[:6]})"
+        )
+
+
+def _role(graph: _Graph, potential: Any, flat: list[Any], alone: bool) -> str:
+    """One of "prior", "likelihood", "constant", or "unclear" where the graph cannot tell."""
+    parents = graph.parents(potential)
+    observed = graph.model.observed_RVs
+    if not parents:
+        return "constant"
+    if any(each in observed for each in own_part(graph.model, potential)):
+        return "likelihood"
+    if graph.is_constraint(potential):
+        return "prior"
+    if not observed and (alone or graph.reads_array(potential)):
+        return "likelihood"
+    return "prior" if set(parents) <= set(flat) and not graph.reads_array(potential) else "unclear"
+
+
+def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[str, str]) -> PriorAudit:
+    """Sort a model's Potentials into prior and likelihood, and find what is improper or unnormalised."""
+    graph = _Graph(user, initial)
+    potentials = {each.name: each for each in user.model.potentials}
+    for name in declared.keys() - potentials.keys():
+        raise unknown("Potential", name, potentials)
+    flat = [rv for rv in user.free if has_law(user.model, rv, ["FlatRV"])]
+    roles = {name: choice(role, "role", ("prior", "likelihood")) for name, role in declared.items()}
+    for name in potentials.keys() - roles.keys():
+        roles[name] = _role(graph, potentials[name], flat, alone=len(potentials) == 1)
+    suspects = [
+        rv
+        for rv in user.free
+        if rv not in flat and (graph.is_restricted(rv) or has_law(user.model, rv, [*_UNNORMALISED, "CustomDist"]))
+    ]
+    improper, normalised, reach = list(flat), [], []
+    unclear = [name for name in potentials if roles[name] == "unclear"]
+    for term in [*suspects, *(potential for name, potential in potentials.items() if roles[name] == "prior")]:
+        variables = graph.with_ancestors([term])
+        if not set(variables) & set(flat):
+            normalised.append(term)
+            reach += variables
+        elif set(variables) <= set(flat):
+            improper.append(term)
+        else:
+            unclear.append(term.name)
+    # Beside a correction of ours, a constant may be the user's own version of the same correction.
+    unclear += [name for name in potentials if roles[name] == "constant" and normalised]
+    subjects = [
+        f"{name} (on {', '.join(rv.name for rv in graph.parents(user.model[name])) or 'nothing'})" for name in unclear
+    ]
+    checks = [Diagnostic.of("unnormalised_prior", 1, 0, subject) for subject in subjects] + [
+        Diagnostic.of("unnormalised_likelihood", 1, 0, rv.name)
+        for rv in user.model.observed_RVs
+        if has_law(user.model, rv, _UNNORMALISED)
+    ]
+    return PriorAudit(
+        tuple(sorted(map(graph.improper_text, improper))),
+        [rv for rv in user.free if rv in reach],
+        [term for term in normalised if term not in user.free],
+        tuple(term.name for term in normalised),
+        tuple(checks),
+        any(map(graph.meets_its_bounds, user.free))
+        or any(graph.parents(each) and graph.is_constraint(each) for each in potentials.values()),
+    )

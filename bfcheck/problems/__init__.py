@@ -1,0 +1,1 @@
+"""What is asked: data, priors and hypotheses. No density, test statistic or probability is computed here."""

@@ -1,0 +1,1 @@
+"""The data of each design, checked and held as they were given."""

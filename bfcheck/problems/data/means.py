@@ -1,0 +1,70 @@
+"""The data of designs that only informative hypotheses analyse: repeated measures and trimmed means."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from bfcheck.problems.data.columns import as_frame, column, label_text, numeric
+from bfcheck.support.display import dropped_note
+from bfcheck.support.errors import InputError, listing, number
+
+
+class RepeatedMeasures:
+    """One row for each person and one column for each occasion. The parameters are the occasions' means.
+
+    A person with a missing value is dropped whole, and counted.
+    """
+
+    def __init__(self, frame: Any) -> None:
+        table = as_frame(frame)
+        if table.empty:
+            raise InputError("The table is empty. Give one column for each occasion.")
+        self.names = tuple(map(str, table.columns))
+        values = np.column_stack([numeric(column(table, name), f"Column {name!r}") for name in table.columns])
+        self.values = values[~np.isnan(values).any(axis=1)]
+        self.dropped = len(values) - len(self.values)
+        if len(self.values) <= len(self.names):
+            raise InputError(
+                f"Too few values: {len(self.names)} occasions need more than {len(self.values)} complete rows."
+            )
+
+    def __repr__(self) -> str:
+        return f"repeated measures {listing(self.names)} (n = {len(self.values):,}{dropped_note(self.dropped)})"
+
+
+class TrimmedMeans:
+    """Groups whose parameters are outlier-robust means, with a share `trim` cut from each end.
+
+    Parameters
+    ----------
+    groups : dict
+        Each group's name and values. Missing values are dropped and counted.
+    """
+
+    def __init__(self, groups: Mapping[str, Any], *, trim: float = 0.2) -> None:
+        self.trim = number(trim, "trim", minimum=0)
+        if self.trim >= 0.5:
+            raise InputError(f"trim is the share cut from each end, so it must be below 0.5, but it is {trim:g}.")
+        if not hasattr(groups, "items") or not len(groups):
+            raise InputError("Give the groups as a dictionary of names and values.")
+        given = {str(name): numeric(values, f"Group {name!r}") for name, values in groups.items()}
+        self.groups = {name: values[~np.isnan(values)] for name, values in given.items()}
+        self.dropped = sum(int(np.isnan(values).sum()) for values in given.values())
+        for name, values in self.groups.items():
+            if len(values) < 2:
+                raise InputError(f"Too few values: group {name!r} has {len(values)}, and at least 2 are needed.")
+
+    @classmethod
+    def from_frame(cls, frame: Any, outcome: str, group: str, *, trim: float = 0.2) -> Self:
+        """From a table in long form. The means are named as in an ANOVA: the group column's name + the level."""
+        table = as_frame(frame)
+        labels = column(table, group)
+        parts = column(table, outcome).groupby(labels, observed=True)
+        means = cls({f"{group}{label_text(level)}": values for level, values in parts}, trim=trim)
+        means.dropped += int(labels.isna().sum())
+        return means
+
+    def __repr__(self) -> str:
+        sizes = listing(f"{name} (n = {len(values):,})" for name, values in self.groups.items())
+        return f"{self.trim:.0%} trimmed means of {sizes}{dropped_note(self.dropped)}"

@@ -1,0 +1,309 @@
+"""The data of t-tests, held as they were given: raw values, summaries, or a t value."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bfcheck.problems.data.columns import is_constant, numeric
+from bfcheck.problems.data.labels import split_groups
+from bfcheck.support.display import counted, dropped_note
+from bfcheck.support.errors import InputError, Numbers, choice, listing, number, numbers
+
+DESIGNS = ("two-sample", "one-sample", "paired")
+MAX_SIZE = 1e12
+MAX_T = 1e12
+
+
+def _size(value: Any, name: str) -> Numbers:
+    size = numbers(value, name, limit=MAX_SIZE)
+    smallest, fractional = (size, size % 1) if isinstance(size, float) else (size.min(), np.any(size % 1))
+    if smallest < 2:
+        raise InputError(f"Too few values: {name} is {smallest:g}, and at least 2 are needed.")
+    if fractional:
+        raise InputError(f"{name} counts observations, so it must be a whole number, but it is {value!r}.")
+    return size
+
+
+def _common_shape(parts: Sequence[Any]) -> tuple[int, ...]:
+    shapes = [part.shape for part in parts if getattr(part, "shape", None)]
+    try:
+        return np.broadcast_shapes(*shapes) if shapes else ()
+    except ValueError:
+        raise InputError(f"Arrays of shapes {listing(shapes)} do not broadcast. Give equal lengths.") from None
+
+
+def _observed(values: np.ndarray, name: str) -> np.ndarray:
+    kept = values[~np.isnan(values)]
+    if len(kept) < 2:
+        raise InputError(f"Too few values: {name} has {len(kept)}, and at least 2 are needed.")
+    return kept
+
+
+class Sample:
+    """What one- and two-sample data share. Exactly one of `values`, `means` with `sds`, and `t` is set."""
+
+    design: str
+    names: tuple[str, ...]
+    sizes: tuple[Numbers, ...]
+    values: tuple[np.ndarray, ...] | None = None
+    means: tuple[Numbers, ...] | None = None
+    sds: tuple[Numbers, ...] | None = None
+    t: Numbers = None
+    equal_var: bool = True
+    #: How many rows or pairs were left out because a value was missing.
+    dropped: int = 0
+    #: The shape to which array arguments broadcast; empty for a single data set.
+    shape: tuple[int, ...] = ()
+
+    @classmethod
+    def _reported(cls, sizes: tuple[Numbers, ...], **given: Any) -> Self:
+        sample = object.__new__(cls)
+        vars(sample).update(given, sizes=sizes)
+        sample.shape = _common_shape([*sizes, sample.t, *(sample.means or ()), *(sample.sds or ())])
+        return sample
+
+    def head(self, sizes: Sequence[int] | np.ndarray) -> Self:
+        """Return the first values of each group."""
+        sample = copy.copy(self)
+        sample.values = tuple(values[:size] for values, size in zip(self.values or (), sizes))
+        sample.sizes = tuple(map(int, sizes))
+        return sample
+
+    @property
+    def n(self) -> Numbers:
+        """The size of the first or only sample."""
+        return self.sizes[0] if self.shape else int(self.sizes[0])
+
+    @property
+    def x(self) -> np.ndarray | None:
+        """The raw values of the first or only sample, if they were given."""
+        return self.values[0] if self.values else None
+
+    @property
+    def effect(self) -> str:
+        """The definition of delta for these data."""
+        return f"delta = ({' - '.join(f'mean of {name}' for name in self.names)}) / sigma"
+
+    def __repr__(self) -> str:
+        if self.shape:
+            return f"{self.design} data, {' x '.join(map(str, self.shape))} cases"
+        groups = " vs ".join(f"{name} (n = {size:,.0f})" for name, size in zip(self.names, self.sizes))
+        unit = "pair" if self.design == "paired" else "row"
+        return f"{self.design} data: {groups}{dropped_note(self.dropped, unit)}"
+
+
+class TwoSample(Sample):
+    """Two independent groups, with delta = (mean of x - mean of y) / sigma.
+
+    Missing values are dropped and counted in `dropped`. ``equal_var=False`` asks for Welch's test, which only
+    informative hypotheses have.
+
+    Examples
+    --------
+    >>> TwoSample([1.2, 0.4, 2.0], [0.1, -0.3, float("nan"), 0.5])
+    two-sample data: x (n = 3) vs y (n = 3); 1 row with a missing value dropped
+    """
+
+    design = "two-sample"
+    names: tuple[str, ...] = ("x", "y")
+    #: Whether the user said which group comes first.
+    ordered: bool = True
+    #: How many rows belong to groups that were not asked for.
+    other_rows: int = 0
+    #: The group, 0 or 1, of each observation in the order of the table's rows.
+    arrival: np.ndarray | None = None
+
+    def __init__(self, x: Any, y: Any, equal_var: bool = True, *, names: Sequence[str] = ("x", "y")) -> None:
+        self.names, self.equal_var = tuple(names), bool(equal_var)
+        given = [numeric(values, f"Group {name!r}") for values, name in zip((x, y), names)]
+        self.values = tuple(_observed(values, f"group {name!r}") for values, name in zip(given, names))
+        self.sizes = tuple(map(len, self.values))
+        self.dropped = sum(map(len, given)) - sum(self.sizes)
+        self._require_spread([is_constant(values) for values in self.values])
+
+    def _require_spread(self, constant: Sequence[Any]) -> None:
+        if np.any(constant[0] & constant[1]):
+            raise InputError("Zero variance: the values are constant within both groups. Check the outcome.")
+        if not self.equal_var and np.any(constant[0] | constant[1]):
+            raise InputError("Zero variance in one group, which Welch's test cannot take. Use equal_var=True.")
+
+    @classmethod
+    def from_t(cls, t: Numbers, n: Numbers, m: Numbers) -> Self:
+        """From the pooled-variance t value of x against y and the two group sizes. Arrays broadcast."""
+        return cls._reported((_size(n, "n"), _size(m, "m")), t=numbers(t, "t", limit=MAX_T))
+
+    @classmethod
+    def from_summary(
+        cls, *, mean: Sequence[Numbers], sd: Sequence[Numbers], n: Sequence[Numbers], equal_var: bool = True
+    ) -> Self:
+        """From pairs (x, y) of means, standard deviations (with divisor n - 1) and sizes. Arrays broadcast."""
+        for name, pair in (("mean", mean), ("sd", sd), ("n", n)):
+            if not hasattr(pair, "__len__") or len(pair) != 2:
+                raise InputError(f"{name} needs one entry for each of the two groups, but it is {pair!r}.")
+        sds = tuple(numbers(each, "sd", minimum=0) for each in sd)
+        sample = cls._reported(
+            tuple(_size(each, "n") for each in n),
+            means=tuple(numbers(each, "mean") for each in mean),
+            sds=sds,
+            equal_var=equal_var,
+        )
+        sample._require_spread([each == 0 for each in sds])
+        return sample
+
+    @classmethod
+    def from_frame(
+        cls, frame: Any, outcome: str, group: str, groups: Sequence[Any] | None = None, *, equal_var: bool = True
+    ) -> Self:
+        """From a table in long form.
+
+        `groups` names the labels of x and y, in that order; rows with other labels are left out. Without it
+        there must be two labels, and a prior that tells the two directions apart is refused.
+        """
+        values, membership, names = split_groups(frame, outcome, group, groups)
+        sample = cls(values[membership == 0], values[membership == 1], equal_var, names=names)
+        sample.dropped += int(np.sum(membership == -1))
+        sample.other_rows = int(np.sum(membership == 2))
+        sample.ordered = groups is not None
+        sample.arrival = membership[np.isin(membership, (0, 1)) & ~np.isnan(values)]
+        return sample
+
+    @property
+    def m(self) -> Numbers:
+        """The size of the second group."""
+        return self.sizes[1] if self.shape else int(self.sizes[1])
+
+    @property
+    def y(self) -> np.ndarray | None:
+        """The raw values of the second group, if they were given."""
+        return self.values[1] if self.values else None
+
+    def __repr__(self) -> str:
+        others = f"; {counted(self.other_rows, 'row')} of other groups left out" if self.other_rows else ""
+        return super().__repr__() + others
+
+
+class OneSample(Sample):
+    """One sample, with delta = (mean of x - mu) / sigma. Missing values are dropped and counted.
+
+    Examples
+    --------
+    >>> OneSample.paired([3.1, 2.0, None, 4.4], [2.5, 2.2, 1.0, 3.0])
+    paired data: difference (n = 3); 1 pair with a missing value dropped
+    """
+
+    design = "one-sample"
+    names: tuple[str, ...] = ("x",)
+    #: The mean under H0.
+    mu: float = 0.0
+
+    def __init__(self, x: Any, *, mu: float = 0.0) -> None:
+        given = numeric(x, "The sample")
+        kept = _observed(given, "the sample")
+        if is_constant(kept):
+            raise InputError(f"Zero variance: every value is {kept[0]:g}. Check the outcome.")
+        self.values, self.sizes, self.dropped = (kept,), (len(kept),), len(given) - len(kept)
+        self.mu = number(mu, "mu")
+
+    @classmethod
+    def paired(cls, x: Any, y: Any, *, mu: float = 0.0) -> Self:
+        """The differences x - y, matched by position. A pair with a missing value is dropped whole."""
+        first, second = numeric(x, "The first sample"), numeric(y, "The second sample")
+        if len(first) != len(second):
+            raise InputError(
+                f"Paired samples must have equal lengths, but they have {len(first)} and {len(second)}. "
+                "Mark a missing value with NaN, so that the pairs line up."
+            )
+        differences = _observed(first - second, "the set of complete pairs")
+        if is_constant(differences, max(np.nanmax(abs(first)), np.nanmax(abs(second)))):
+            raise InputError(f"Zero variance: every difference is {differences[0]:g}. Check the two columns.")
+        sample = cls(first - second, mu=mu)
+        sample.design, sample.names = "paired", ("difference",)
+        return sample
+
+    @classmethod
+    def from_t(cls, t: Numbers, n: Numbers) -> Self:
+        """From a one-sample or paired t value and the number of values or pairs. Arrays broadcast."""
+        return cls._reported((_size(n, "n"),), t=numbers(t, "t", limit=MAX_T))
+
+    @classmethod
+    def from_summary(cls, *, mean: Numbers, sd: Numbers, n: Numbers, mu: float = 0.0) -> Self:
+        """From the mean, the standard deviation (with divisor n - 1) and the size. Arrays broadcast."""
+        return cls._reported(
+            (_size(n, "n"),),
+            means=(numbers(mean, "mean"),),
+            sds=(numbers(sd, "sd", minimum=0, strict=True),),
+            mu=number(mu, "mu"),
+        )
+
+    @property
+    def effect(self) -> str:
+        """The definition of delta for these data."""
+        mean = "mean of first - second" if self.design == "paired" else "mean"
+        return f"delta = ({mean} - {self.mu:g}) / sigma" if self.mu else f"delta = ({mean}) / sigma"
+
+
+@dataclass(frozen=True, repr=False, init=False)
+class Imputed:
+    """Completed copies of one t-test's data.
+
+    Parameters
+    ----------
+    samples : sequence of TwoSample or OneSample
+    model : {"unconstrained", "null", "alternative"}
+        What the imputations assumed, which decides how their Bayes factors combine. "unconstrained" left
+        the effect free under a flat prior, as `impute` does when the group is among the columns. "null"
+        assumed no effect, and "alternative" drew the effect under the very prior being tested.
+    """
+
+    samples: tuple[Sample, ...]
+    model: str
+    shape: ClassVar[tuple[int, ...]] = ()
+
+    def __init__(self, samples: Sequence[Sample], *, model: str = "unconstrained") -> None:
+        samples = tuple(samples)
+        if len(samples) < 2 or not all(isinstance(each, Sample) and not each.shape for each in samples):
+            raise InputError("Imputed needs at least two completed data sets, each a TwoSample or a OneSample.")
+        if len({(each.design, each.names, each.sizes) for each in samples}) > 1:
+            raise InputError("The imputed data sets differ in design, groups or size. Impute outcomes only.")
+        choice(model, "imputation model", ("unconstrained", "null", "alternative"))
+        if model == "unconstrained" and any(each.t is not None for each in samples):
+            raise InputError("Weighing unconstrained imputations needs their spread. Give raw data or summaries.")
+        vars(self).update(samples=samples, model=model)
+
+    @property
+    def effect(self) -> str:
+        """The definition of delta for these data."""
+        return self.samples[0].effect
+
+    def __repr__(self) -> str:
+        return f"{self.samples[0]}; {len(self.samples)} imputations under the {self.model} model"
+
+
+def sample_from_t(design: str, t: Numbers, n: Numbers, m: Numbers = None) -> Sample:
+    """Return the data of a named design from a t value. Two groups have equal sizes unless `m` is given."""
+    if choice(design, "design", DESIGNS) == "two-sample":
+        return TwoSample.from_t(t, n, n if m is None else m)
+    sample = OneSample.from_t(t, n)
+    if design == "paired":
+        sample.design, sample.names = design, ("difference",)
+    return sample
+
+
+def require_testable(data: Any, priors: Any, null: tuple[float, float] | None = None) -> None:
+    """Refuse data that a t-test Bayes factor cannot take, or whose direction it would have to guess."""
+    sample = data.samples[0] if isinstance(data, Imputed) else data
+    if not isinstance(sample, Sample):
+        raise InputError(f"Expected TwoSample, OneSample or Imputed data, but got {type(data).__name__}.")
+    if not sample.equal_var:
+        raise InputError("This Bayes factor assumes equal variances. For Welch's test use informative().")
+    _common_shape([sample, getattr(priors, "loc", 0), getattr(priors, "scale", 0)])
+    if not (getattr(sample, "ordered", True) or (priors.symmetric and (null is None or null[0] == -null[1]))):
+        first, second = sample.names
+        raise InputError(
+            "The prior is not symmetric about 0, so the direction decides the answer. Say which group is "
+            f"expected to be higher when delta > 0: --groups {first} {second} or --groups {second} {first} "
+            "(in Python, groups=)."
+        )

@@ -1,0 +1,1 @@
+"""Single priors, and sets of them."""

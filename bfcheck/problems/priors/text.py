@@ -1,0 +1,51 @@
+"""Priors written as text or as a table of values, for the command line, study files and tables of claims."""
+
+import ast
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from bfcheck.problems.priors.effect import Cauchy, Prior
+from bfcheck.problems.priors.sets import CauchySet, Contaminated, NormalSet, PriorBox, StudentTSet
+from bfcheck.support.errors import InputError, choice, listing
+
+FAMILIES: dict[str, Any] = {"normal": NormalSet, "cauchy": CauchySet, "t": StudentTSet}
+_ALIASES = {"studentt": "t", "student_t": "t", "jzs": "cauchy"}
+
+
+def prior_from(family: str, values: Mapping[str, Any]) -> PriorBox | Contaminated:
+    """Return a family's set from keywords. One number is a precise value, and a pair an interval."""
+    name = str(family).lower().removesuffix("set")
+    kind = FAMILIES[choice(_ALIASES.get(name, name), "prior family", FAMILIES)]
+    parameters = inspect.signature(kind).parameters
+    given = {"scale": Cauchy().scale} if kind is CauchySet else {}
+    given |= {choice(key, f"{name} prior keyword", [*parameters, "epsilon"]): value for key, value in values.items()}
+    if absent := [key for key, each in parameters.items() if each.default is each.empty and key not in given]:
+        raise InputError(f"The {name} prior needs {listing(absent)}.")
+    epsilon = given.pop("epsilon", None)
+    return kind(**given) if epsilon is None else Contaminated(kind(**given), epsilon=epsilon)
+
+
+def parse_prior(text: str) -> PriorBox | Contaminated:
+    """Read a prior in the form in which it prints. Only literal values are accepted; nothing is run.
+
+    >>> parse_prior("cauchy(scale=(0.5, 1), lower=0)")
+    CauchySet(loc=0, scale=(0.5, 1), lower=0)
+    """
+    try:
+        call = ast.parse(text.strip()[:1000] + ("" if "(" in text else "()"), mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
+            raise ValueError
+        values = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+        raise InputError(
+            f"Cannot read the prior {text!r}. Write it as in 'normal(mean=0.5, sd=0.3)' or 'cauchy'."
+        ) from None
+    return prior_from(call.func.id, values)
+
+
+def single_prior(priors: Any) -> Prior:
+    """The one member of a set that must have no other."""
+    if not isinstance(priors, PriorBox) or not priors.precise:
+        raise InputError(f"One precise prior is needed here, but {priors} is a set. Give one value for each part.")
+    return priors.member(priors.loc[0], priors.scale[0])

@@ -1,0 +1,45 @@
+"""The sampled Bayes factors against the closed form."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bfcheck.report.plots.style import as_bayes_factors, axes, require, series
+
+
+def plot_agreement(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw each sampled value's gap from the closed form, with its 99.9% band, against the tolerance."""
+    require(result, "max_abs_diff", "crosscheck")
+    ax, data = axes(ax), result.dataset
+    closed_form = data["closed_form"].values.ravel()
+    crowded = len(closed_form) > 60
+    ax.axhspan(-result.tolerance, result.tolerance, color="0.92", label=f"tolerance ±{result.tolerance:g}")
+    ax.axhline(0, color="black", linewidth=0.8)
+    for place, method in enumerate(data["method"].values):
+        own, style = data.isel(method=place), series(place)
+        gap = own["sampled"].values.ravel() - closed_form
+        band = own["band"].values.ravel()
+        ax.vlines(closed_form, gap - band, gap + band, color=style["color"], alpha=0.2 if crowded else 0.8, linewidth=1)
+        face = "none" if place else style["color"]
+        ax.plot(
+            closed_form,
+            gap,
+            style["marker"],
+            color=style["color"],
+            mfc=face,
+            ms=3 if crowded else 6,
+            label=method,
+            zorder=3,
+        )
+    reach = max(1.3 * result.tolerance, *np.abs(ax.get_ylim()))
+    ax.set(xlabel="Bayes factor by closed form", ylabel="sampled − closed form (ln BF)", ylim=(-reach, reach))
+    as_bayes_factors(ax.xaxis)
+    ax.legend(
+        title=f"Verdict: {result.verdict}. Lines are 99.9% bands.",
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        frameon=False,
+    )
+    return ax

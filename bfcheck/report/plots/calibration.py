@@ -1,0 +1,34 @@
+"""The reliability diagram."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from bfcheck.report.plots.style import COLOURS, axes
+from bfcheck.support.errors import InputError
+
+
+def plot_calibration(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw how often H1 made the data against the probability that the Bayes factor gave it."""
+    if "predicted" not in getattr(result, "dataset", ()):
+        raise InputError(f"This plot takes the result of calibrate(), but got {type(result).__name__}.")
+    ax, data = axes(ax), result.dataset
+    ax.plot([0, 1], [0, 1], color="black", linewidth=0.8, label="calibrated")
+    ax.errorbar(
+        data["predicted"],
+        data["observed"],
+        2 * data["observed_mcse"],
+        fmt="o",
+        color=COLOURS[0],
+        capsize=3,
+        label="simulated, ± 2 standard errors",
+    )
+    ax.set(
+        xlabel="P(H1 | data) by the Bayes factor",
+        ylabel="share of data sets from H1",
+        xlim=(-0.02, 1.02),
+        ylim=(-0.02, 1.02),
+    )
+    ax.set_title(f"Verdict: {result.verdict} ({data.sizes['simulation']:,} data sets)", fontsize="medium")
+    ax.legend(loc="upper left", frameon=False)
+    return ax

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, checks of plain values, printing, diagnostics and quasi-random points."""

@@ -1,0 +1,1 @@
+"""Simulation-based calibration, with one simulator for each design."""

@@ -1,0 +1,1 @@
+"""The same Bayes factors by both routes, and whether they agree."""
