@@ -1,20 +1,30 @@
 # The public names. lazy_loader reads this file too, so it is the only list of them.
+from .analysis.bayes_factor import BayesFactor as BayesFactor
 from .analysis.bayes_factor import bayes_factor as bayes_factor
+from .analysis.planning import Plan as Plan
 from .analysis.planning import plan as plan
+from .analysis.robust import RobustBayesFactor as RobustBayesFactor
 from .analysis.robust import robust_bayes_factor as robust_bayes_factor
+from .analysis.sequential import Sequential as Sequential
 from .analysis.sequential import sequential as sequential
+from .closed_form.bounds.exceedance import Exceedance as Exceedance
+from .closed_form.informative.evaluation import Informative as Informative
 from .closed_form.informative.evaluation import informative as informative
+from .closed_form.informative.pooling import Pooled as Pooled
 from .closed_form.informative.pooling import pool as pool
+from .closed_form.informative.product import Product as Product
 from .closed_form.informative.product import product_bayes_factor as product_bayes_factor
+from .closed_form.informative.sensitivity import Sensitivity as Sensitivity
 from .closed_form.informative.sensitivity import sensitivity as sensitivity
 from .closed_form.regression import linear_evidence as linear_evidence
 from .files.storage import load as load
 from .files.storage import save as save
 from .files.tables import read_table as read_table
+from .models.user.compare import Comparison as Comparison
 from .models.user.compare import compare as compare
+from .models.user.evidence import Evidence as Evidence
 from .models.user.evidence import evidence as evidence
 from .problems.data.estimates import Estimates as Estimates
-from .problems.data.imputation import impute as impute
 from .problems.data.means import RepeatedMeasures as RepeatedMeasures
 from .problems.data.means import TrimmedMeans as TrimmedMeans
 from .problems.data.regression import LinearModel as LinearModel
@@ -22,6 +32,7 @@ from .problems.data.regression import ModelComparison as ModelComparison
 from .problems.data.t_test import Imputed as Imputed
 from .problems.data.t_test import OneSample as OneSample
 from .problems.data.t_test import TwoSample as TwoSample
+from .problems.imputation.impute import impute as impute
 from .problems.priors.effect import Cauchy as Cauchy
 from .problems.priors.effect import Normal as Normal
 from .problems.priors.effect import StudentT as StudentT
@@ -39,10 +50,15 @@ from .report.plots.regions import plot_regions as plot_regions
 from .report.plots.sensitivity import plot_sensitivity as plot_sensitivity
 from .report.plots.sequential import plot_sequential as plot_sequential
 from .report.plots.surface import plot_surface as plot_surface
+from .support.diagnostics import Diagnostic as Diagnostic
 from .support.errors import InputError as InputError
+from .validation.calibration.assessment import Calibration as Calibration
 from .validation.calibration.calibrate import calibrate as calibrate
 from .validation.crosscheck.crosscheck import crosscheck as crosscheck
+from .validation.crosscheck.result import CrossCheck as CrossCheck
 from .validation.replication.replicate import replicate as replicate
+from .validation.replication.table import Replication as Replication
 from .validation.study.folder import study as study
+from .validation.verdict import Verdict as Verdict
 
 __version__: str

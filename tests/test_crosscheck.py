@@ -107,7 +107,7 @@ def test_noise_and_failed_diagnostics_never_decide():
 def test_a_second_check_compiles_nothing(monkeypatch):
     bf.crosscheck(from_t(1, 9, 9), PAPER, rng=0)
     bf.crosscheck(bf.LinearModel("y ~ x", {"y": X, "x": Y}), "x > 0", rng=0)
-    monkeypatch.setattr(program.Program, "__init__", None)
+    monkeypatch.setattr(program.NumpyFunction, "__init__", None)
     monkeypatch.setattr(pm, "compile", None)
     assert bf.crosscheck(bf.TwoSample(X[:7], Y), TRIAL, rng=0).verdict == "agree"
     assert bf.crosscheck(bf.LinearModel("y ~ x", {"y": X[:8], "x": Y[:8]}), "x > 0", rng=0).verdict == "agree"

@@ -3,7 +3,6 @@
 import doctest
 import re
 import shlex
-import shutil
 
 import nbformat
 import pytest
@@ -30,12 +29,6 @@ class Checker(doctest.OutputChecker):
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text())
-
-
-@pytest.fixture
-def beside_examples(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.usefixtures("beside_examples")

@@ -10,7 +10,8 @@ import xarray as xr
 from scipy import stats
 
 import bfcheck as bf
-from bfcheck.models.estimators.weights import BLOCKS, Cloud, integrate
+from bfcheck.models.estimators.integrals import integrate
+from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints
 from bfcheck.models.user.model import UserModel
 from bfcheck.support.diagnostics import REMEDIES
 from tests import known_models
@@ -220,7 +221,9 @@ def test_a_labelled_flat_prior_is_recorded():
 def test_weights_tied_at_the_top_fail_their_check():
     log_weights = np.zeros((BLOCKS, 1024))
     log_weights[0] = 10
-    (result,) = integrate(Cloud(log_weights[..., None], log_weights, None, log_weights, ()), 0 * log_weights[None])
+    (result,) = integrate(
+        WeightedPoints(log_weights[..., None], log_weights, None, log_weights, ()), 0 * log_weights[None]
+    )
     assert "pareto_k" in failed(result)
 
 

@@ -1,36 +1,22 @@
 """The Bayes factor under one prior."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bfcheck.closed_form.regression import RegressionTest
-from bfcheck.closed_form.t_test.bayes_factor import TTest
-from bfcheck.problems.data.t_test import Imputed, Sample, require_testable
-from bfcheck.problems.priors.effect import Mixture, Null, Prior, hypotheses_text
-from bfcheck.problems.priors.regression import RegressionPrior, require_comparable
+from bfcheck.designs import design_of
+from bfcheck.problems.data.protocol import Data
+from bfcheck.problems.priors.null import Null
+from bfcheck.problems.priors.protocol import Box, Member
+from bfcheck.support.checks import Numbers, numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
 from bfcheck.support.display import Printable, exp, from_log, plain
-from bfcheck.support.errors import InputError, Numbers, numbers
+from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-def is_regression(data: Any, prior: Any, null: Any = None) -> bool:
-    """Whether this is a comparison of linear models rather than a t-test. A mix of the two is refused."""
-    if isinstance(prior, RegressionPrior) or hasattr(data, "baseline"):
-        require_comparable(data, prior, null)
-        return True
-    return False
-
-
-def setting(data: Any, prior: Any, null: Null | None) -> list[str]:
-    """The lines of a report that say what was compared."""
-    if isinstance(data, Sample | Imputed):
-        return [f"Data: {data}", f"Effect: {data.effect}", hypotheses_text(null), f"Prior: {prior}"]
-    return [str(data), f"Prior: {prior}"]
 
 
 def imputation_lines(mcse: float, diagnostics: tuple[Diagnostic, ...]) -> list[str]:
@@ -41,18 +27,27 @@ def imputation_lines(mcse: float, diagnostics: tuple[Diagnostic, ...]) -> list[s
     return failed or [f"Imputation adds a standard error of {mcse:.2g} to ln BF10."]
 
 
-def as_variables(**values: Numbers) -> dict[str, Any]:
+def as_variables(**values: Numbers) -> dict[str, tuple[list[str], Numbers]]:
     """Give numbers and arrays of one shape the dimensions of a dataset."""
     return {name: ([f"case_{axis}" for axis in range(np.ndim(value))], value) for name, value in values.items()}
 
 
 @dataclass(frozen=True, repr=False)
 class BayesFactor(Printable):
-    """The evidence for H1 against H0. `mcse` is 0 except for imputed data."""
+    """The evidence for H1 against H0 under one prior, as `bayes_factor` returns it.
+
+    Attributes
+    ----------
+    log_bf10, bf10, bf01 : float or array
+    mcse : float or array
+        The Monte Carlo standard error of `log_bf10`; 0 for a formula.
+    reliable : bool
+        False if one of the `diagnostics` failed.
+    """
 
     log_bf10: Numbers
-    data: Any
-    prior: Any
+    data: Data
+    prior: Member
     null: Null | None = None
     mcse: Numbers = 0.0
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -76,6 +71,11 @@ class BayesFactor(Printable):
         """Return P(H1 | data) / P(H0 | data) for the prior odds P(H1) / P(H0)."""
         return exp(self.log_bf10 + np.log(numbers(prior_odds, "The prior odds", minimum=0, strict=True)))
 
+    @property
+    def subject(self) -> dict[str, object]:
+        """What was analysed, which a cross-check must share."""
+        return {"data": self.data, "priors": self.prior.span(), "null": self.null}
+
     def to_dataset(self) -> "xr.Dataset":
         """Return the numbers as a dataset."""
         import xarray as xr
@@ -83,7 +83,7 @@ class BayesFactor(Printable):
         return xr.Dataset(as_variables(log_bf10=self.log_bf10, imputation_mcse=self.mcse))
 
     def summary(self) -> str:
-        lines = ["Bayes factor", *setting(self.data, self.prior, self.null)]
+        lines = ["Bayes factor", *self.data.setting(self.null), f"Prior: {self.prior}"]
         if np.ndim(self.log_bf10):
             return "\n".join([*lines, f"ln BF10 = {np.array2string(self.log_bf10, precision=4, threshold=12)}"])
         value = self.log_bf10
@@ -91,7 +91,7 @@ class BayesFactor(Printable):
         return "\n".join(lines + imputation_lines(self.mcse, self.diagnostics))
 
 
-def bayes_factor(data: Any, prior: Any, *, null: Any = None) -> BayesFactor:
+def bayes_factor(data: Data, prior: Member, *, null: Sequence[float] | None = None) -> BayesFactor:
     """Return the Bayes factor of H1 against H0 under one prior, by closed form or quadrature.
 
     Parameters
@@ -102,21 +102,26 @@ def bayes_factor(data: Any, prior: Any, *, null: Any = None) -> BayesFactor:
     null : (lower, upper), optional
         Test the prior inside this interval (H0) against the prior outside it (H1), in place of delta = 0.
 
+    Returns
+    -------
+    BayesFactor
+        `log_bf10` is the natural log, and positive where the data favour H1.
+
+    References
+    ----------
+    A normal prior gives the Bayes factor of Gönen, Johnson, Lu and Westfall (2005): equation 11 of Ebner, Schwaferts
+    and Augustin (2019).
+
     Examples
     --------
-    A normal prior gives Gönen's Bayes factor (Ebner et al., 2019, equation 11).
-
     >>> import bfcheck as bf
     >>> round(bf.bayes_factor(bf.TwoSample.from_t(t=1.46, n=10, m=10), bf.Normal(mean=0.5, var=0.5)).bf10, 4)
     1.5071
     """
-    if is_regression(data, prior, null):
-        if not prior.precise:
-            raise InputError(f"{prior} is a set of priors. Use robust_bayes_factor.")
-        return BayesFactor(float(RegressionTest(data, prior).log_bf10(prior.scale[0])), data, prior)
-    if not isinstance(prior, Prior | Mixture):
+    design, interval = design_of(data), Null.parse(null)
+    if not hasattr(prior, "span") or (isinstance(prior, Box) and not prior.precise):
         raise InputError(f"Expected one prior such as Normal, but got {prior!r}. For sets use robust_bayes_factor.")
-    require_testable(data, prior, null := Null.parse(null))
-    test = TTest(data, null)
-    mcse, diagnostics = test.imputation_error(prior)
-    return BayesFactor(plain(test.log_bf10(prior)), data, prior, test.null, plain(mcse), diagnostics)
+    data.require_testable(prior.span(), interval)
+    closed_form = design.closed_form(data, interval)
+    mcse, diagnostics = closed_form.error(prior)
+    return BayesFactor(plain(closed_form.log_bf10(prior)), data, prior, interval, plain(mcse), diagnostics)

@@ -4,19 +4,20 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from bfcheck.analysis.robust import robust_bayes_factor
 from bfcheck.closed_form.t_test.statistic import statistic
-from bfcheck.problems.data.t_test import DESIGNS, Sample, sample_from_t
+from bfcheck.problems.data.t_test import T_TESTS, Sample, sample_from_t
 from bfcheck.problems.priors.effect import Prior
-from bfcheck.problems.priors.sets import PriorSet, as_set
+from bfcheck.problems.priors.protocol import Priors, PriorSet, as_set
 from bfcheck.problems.simulation import draw_effects
+from bfcheck.support.checks import Seed, count, generator, number
 from bfcheck.support.display import Printable
-from bfcheck.support.errors import InputError, Seed, choice, count, generator, number
+from bfcheck.support.errors import InputError, choice
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -41,6 +42,11 @@ class Plan(Printable):
     borderline: Sample
     #: The simulated probability at each size that the search tried.
     curve: dict[int, float]
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """What was analysed, which a cross-check must share."""
+        return {"data": self.borderline, "priors": self.priors, "null": None}
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the plan and the sizes tried as a dataset."""
@@ -86,7 +92,7 @@ def _smallest(reaches: Callable[[int], bool]) -> int | None:
 
 
 def plan(
-    priors: Any,
+    priors: Priors,
     *,
     effect: float | Prior,
     threshold: float = 10.0,
@@ -106,6 +112,19 @@ def plan(
         otherwise BF10 > `threshold`.
     design : {"two-sample", "one-sample", "paired"}
         Two groups are planned at equal sizes.
+    threshold, probability : float
+        The Bayes factor to pass, and the wanted chance of passing it.
+    simulations : int
+    rng : int or Generator, optional
+
+    Returns
+    -------
+    Plan
+        `n` is the size of each group, with its standard error `n_mcse`.
+
+    References
+    ----------
+    Schönbrodt and Wagenmakers (2018), Bayes factor design analysis: planning for compelling evidence.
 
     Examples
     --------
@@ -113,7 +132,7 @@ def plan(
     >>> 40 < bf.plan(bf.NormalSet(mean=(0, 1), sd=(0.3, 1)), effect=0.8, rng=1).n < 60
     True
     """
-    priors, design = as_set(priors), choice(design, "design", DESIGNS)
+    priors, design = as_set(priors), choice(design, "design", T_TESTS)
     level = math.log(number(threshold, "threshold", minimum=1))
     if not 0 < number(probability, "probability") < 1:
         raise InputError(f"probability must lie between 0 and 1, but it is {probability:g}.")

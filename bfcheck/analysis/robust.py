@@ -1,41 +1,57 @@
 """The robust Bayes factor: the interval of Bayes factors over a set of priors."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfcheck.analysis.bayes_factor import as_variables, imputation_lines, is_regression, setting
+from bfcheck.analysis.bayes_factor import as_variables, imputation_lines
 from bfcheck.closed_form.bounds.exceedance import Exceedance, exceedance
 from bfcheck.closed_form.bounds.extremes import Extremes, extremes
 from bfcheck.closed_form.bounds.surface import surface
-from bfcheck.closed_form.regression import RegressionTest
-from bfcheck.closed_form.t_test.bayes_factor import TTest
-from bfcheck.problems.data.t_test import require_testable
-from bfcheck.problems.priors.effect import Null
-from bfcheck.problems.priors.sets import Range, as_set
-from bfcheck.support.diagnostics import Diagnostic, failures
-from bfcheck.support.display import Printable, exp, from_log, plain, span
-from bfcheck.support.errors import InputError, Numbers, interval, number
+from bfcheck.closed_form.protocol import ClosedForm
+from bfcheck.designs import design_of
+from bfcheck.problems.data.protocol import Data
+from bfcheck.problems.priors.null import Null
+from bfcheck.problems.priors.protocol import Priors, PriorSet, as_set
+from bfcheck.support.checks import Numbers, Range, interval, number
+from bfcheck.support.diagnostics import Diagnostic, failures, worst_of_each
+from bfcheck.support.display import Printable, bound_from_log, exp, plain, span
+from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
 
+# An end must lie this many standard errors from 1 to count as on one side of it.
+_CLEAR_OF_NOISE = 3
+
 
 @dataclass(frozen=True, repr=False)
 class RobustBayesFactor(Printable):
-    """The smallest and largest BF10 over a set of priors. `mcse` is 0 except for imputed data."""
+    """The smallest and largest BF10 over a set of priors, as `robust_bayes_factor` returns them.
+
+    Attributes
+    ----------
+    log_lower, log_upper, lower, upper : float or array
+    prior_at_lower, prior_at_upper : prior
+    reading : str
+    surface : DataArray
+        ln BF10 over the set.
+    mcse : float
+        The larger Monte Carlo standard error of the two ends in ln BF; 0 for a formula.
+    """
 
     log_lower: Numbers
     log_upper: Numbers
-    data: Any
-    priors: Any
+    data: Data
+    priors: PriorSet
     null: Null | None
     mcse: float
     diagnostics: tuple[Diagnostic, ...]
-    _test: TTest | RegressionTest = field(compare=False)
+    _closed_form: ClosedForm = field(compare=False)
     _extremes: Extremes = field(compare=False)
 
     @property
@@ -66,7 +82,7 @@ class RobustBayesFactor(Printable):
     @cached_property
     def surface(self) -> "xr.DataArray":
         """ln BF10 on a grid over the set."""
-        return surface(self._test, self.priors)
+        return surface(self._closed_form, self.priors)
 
     @property
     def reliable(self) -> bool:
@@ -75,8 +91,10 @@ class RobustBayesFactor(Printable):
 
     @property
     def reading(self) -> Any:
-        """Either "favours H1" or "favours H0" if every prior in the set does, and otherwise "ambiguous"."""
-        noise = 3 * self.mcse if self.reliable else math.inf
+        """Either "favours H1" or "favours H0" if every prior in the set does, else "ambiguous"; or "unreliable"."""
+        if not self.reliable:
+            return "unreliable"
+        noise = _CLEAR_OF_NOISE * self.mcse
         words = np.select([self.log_lower > noise, self.log_upper < -noise], ["favours H1", "favours H0"], "ambiguous")
         return words if words.ndim else str(words)
 
@@ -89,7 +107,12 @@ class RobustBayesFactor(Printable):
         """Answer "for which priors does BF10 exceed k?"."""
         if self.data.shape:
             raise InputError("exceeds() describes one data set, but the data are an array. Pick one case.")
-        return exceedance(self._test, self.priors, number(k, "k", minimum=0, strict=True))
+        return exceedance(self._closed_form, self.priors, number(k, "k", minimum=0, strict=True))
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """What was analysed, which a cross-check must share."""
+        return {"data": self.data, "priors": self.priors, "null": self.null}
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the interval, the priors at its ends and the surface as a dataset."""
@@ -102,13 +125,17 @@ class RobustBayesFactor(Printable):
 
     def _in_words(self) -> str:
         if self.reading == "favours H1":
-            return f"The data favour H1 by at least {from_log(self.log_lower, 3)} to 1."
+            return f"The data favour H1 by at least {bound_from_log(self.log_lower, upper=False)} to 1."
         if self.reading == "favours H0":
-            return f"The data favour H0 by at least {from_log(-self.log_upper, 3)} to 1."
+            return f"The data favour H0 by at least {bound_from_log(-self.log_upper, upper=False)} to 1."
+        if self.reading == "unreliable":
+            return "A diagnostic failed, so these numbers support no conclusion."
+        if self.log_lower > 0 or self.log_upper < 0:
+            return "The interval's end lies within the Monte Carlo error of 1."
         return "The data do not favour the same hypothesis under every prior in the set."
 
     def summary(self) -> str:
-        lines = ["Robust Bayes factor", *setting(self.data, self.priors, self.null)]
+        lines = ["Robust Bayes factor", *self.data.setting(self.null), f"Prior: {self.priors}"]
         if self.data.shape:
             ends = [np.array2string(end, precision=4, threshold=12) for end in (self.log_lower, self.log_upper)]
             return "\n".join([*lines, f"ln BF10 from {ends[0]}", f"          to {ends[1]}"])
@@ -120,8 +147,8 @@ class RobustBayesFactor(Printable):
         return "\n".join(lines + imputation_lines(self.mcse, self.diagnostics))
 
 
-def robust_bayes_factor(data: Any, priors: Any, *, null: Any = None) -> RobustBayesFactor:
-    """Return the global extremes of BF10 over a set of priors (Ebner et al., 2019, equations 18 to 20).
+def robust_bayes_factor(data: Data, priors: Priors, *, null: Sequence[float] | None = None) -> RobustBayesFactor:
+    """Return the global extremes of BF10 over a set of priors.
 
     Parameters
     ----------
@@ -131,6 +158,16 @@ def robust_bayes_factor(data: Any, priors: Any, *, null: Any = None) -> RobustBa
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
 
+    Returns
+    -------
+    RobustBayesFactor
+        The interval from `lower` to `upper`, the priors at its ends, and its `reading`.
+
+    References
+    ----------
+    Ebner, Schwaferts and Augustin (2019), Robust Bayes factor for independent two-sample comparisons under imprecise
+    prior information, equations 18 to 20.
+
     Examples
     --------
     >>> import bfcheck as bf
@@ -139,18 +176,13 @@ def robust_bayes_factor(data: Any, priors: Any, *, null: Any = None) -> RobustBa
     >>> round(result.lower, 4), round(result.upper, 4), result.reading
     (0.1794, 0.4248, 'favours H0')
     """
-    test: TTest | RegressionTest
-    errors: list[tuple[Any, tuple[Diagnostic, ...]]] = [(0.0, ())]
-    if is_regression(data, priors, null):
-        test = RegressionTest(data, priors)
-        found = test.extremes()
-    else:
-        priors = as_set(priors)
-        require_testable(data, priors, null := Null.parse(null))
-        test = TTest(data, null)
-        found = extremes(test, priors)
-        errors = [test.imputation_error(found.prior(side, 0)) for side in range(2)]
+    design, prior_set, interval = design_of(data), as_set(priors), Null.parse(null)
+    data.require_testable(prior_set, interval)
+    closed_form = design.closed_form(data, interval)
+    found = extremes(closed_form, prior_set)
+    errors, checks = zip(*(closed_form.error(found.prior(side, 0)) for side in range(2)))
     lower, upper = (plain(values.reshape(data.shape)) for values in found.values)
-    mcse = float(max(error for error, _ in errors))
-    diagnostics = min((checks for _, checks in errors), key=lambda checks: [each.value for each in checks])
-    return RobustBayesFactor(lower, upper, data, priors, null, mcse, diagnostics, test, found)
+    diagnostics = worst_of_each([*checks[0], *checks[1]])
+    return RobustBayesFactor(
+        lower, upper, data, prior_set, interval, float(max(errors)), diagnostics, closed_form, found
+    )

@@ -1,21 +1,24 @@
 """The robust Bayes factor after each observation."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bfcheck.analysis.bayes_factor import setting
 from bfcheck.analysis.robust import RobustBayesFactor, robust_bayes_factor
-from bfcheck.problems.data.t_test import OneSample, Sample, TwoSample, require_testable
-from bfcheck.problems.priors.effect import Null
-from bfcheck.problems.priors.sets import as_set
+from bfcheck.problems.data.t_test import OneSample, Sample, TwoSample
+from bfcheck.problems.priors.null import Null
+from bfcheck.problems.priors.protocol import Priors, as_set
+from bfcheck.support.checks import number
 from bfcheck.support.display import Printable, span, table
-from bfcheck.support.errors import InputError, number
+from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
+
+PRINTED_STEPS = 8
 
 
 def _running(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,13 +54,20 @@ class Sequential(Printable):
     def first_past(self, threshold: float) -> tuple[int, str] | None:
         """When the whole interval first lies above `threshold` or below its inverse, and for which hypothesis."""
         level = math.log(number(threshold, "threshold", minimum=1))
-        for step in np.flatnonzero((self.log_lower > level) | (self.log_upper < -level)):
-            return int(self.observations[step]), "H1" if self.log_lower[step] > level else "H0"
-        return None
+        past = (self.log_lower > level) | (self.log_upper < -level)
+        if not past.any():
+            return None
+        step = past.argmax()
+        return int(self.observations[step]), "H1" if self.log_lower[step] > level else "H0"
 
     def landmarks(self, count: int) -> np.ndarray:
         """Up to `count` evenly spaced steps, the first and the last among them."""
         return np.unique(np.linspace(0, len(self.observations) - 1, count).round().astype(int))
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """What was analysed, which a cross-check must share."""
+        return self.path.subject | {"data": self.data, "kind of analysis": "sequential"}
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the path as a dataset over `observations`."""
@@ -68,16 +78,35 @@ class Sequential(Printable):
         return xr.Dataset(variables, {"observations": self.observations})
 
     def summary(self) -> str:
-        rows = [(f"{self.observations[i]:,}", span(self.log_lower[i], self.log_upper[i])) for i in self.landmarks(8)]
-        lines = ["Sequential robust Bayes factor", *setting(self.data, self.path.priors, self.path.null)]
+        rows = [
+            (f"{self.observations[i]:,}", span(self.log_lower[i], self.log_upper[i]))
+            for i in self.landmarks(PRINTED_STEPS)
+        ]
+        lines = ["Sequential robust Bayes factor", *self.data.setting(self.path.null), f"Prior: {self.path.priors}"]
         return "\n".join([*lines, table(("observations", "BF10"), rows)])
 
 
-def sequential(data: Sample, priors: Any, *, null: Any = None) -> Sequential:
+def sequential(data: Sample, priors: Priors, *, null: Sequence[float] | None = None) -> Sequential:
     """Return the robust Bayes factor after each observation, in time linear in their number.
 
     Two groups arrive in the order of their table's rows if they came from `TwoSample.from_frame`, and
     otherwise in turns. The path starts once each group has two values and there is some variance.
+
+    Parameters
+    ----------
+    data : TwoSample or OneSample
+        With raw values.
+    priors, null
+        As in `robust_bayes_factor`.
+
+    Returns
+    -------
+    Sequential
+        `log_lower` and `log_upper` at each of `observations`.
+
+    References
+    ----------
+    Schönbrodt, Wagenmakers, Zehetleitner and Perugini (2017), Sequential hypothesis testing with Bayes factors.
 
     Examples
     --------
@@ -86,14 +115,10 @@ def sequential(data: Sample, priors: Any, *, null: Any = None) -> Sequential:
     >>> bf.sequential(data, bf.CauchySet(scale=(0.5, 1))).first_past(10)
     (7, 'H1')
     """
-    priors = as_set(priors)
-    require_testable(data, priors, null := Null.parse(null))
     if not isinstance(data, Sample) or data.values is None:
         raise InputError("A sequential analysis needs the raw values, in the order in which they came.")
-    arrival = getattr(data, "arrival", None)
-    if arrival is None:
-        turns = np.concatenate([np.arange(size) for size in data.sizes])
-        arrival = np.repeat(np.arange(len(data.sizes)), data.sizes)[np.argsort(turns, kind="stable")]
+    data.require_testable(as_set(priors), Null.parse(null))
+    arrival = data.order_of_arrival()
     sizes = np.array([np.cumsum(arrival == group) for group in range(len(data.sizes))])
     unit = max(abs(values).max() for values in data.values)
     means, sds = np.array(

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bfcheck.cli.arguments import build_parser
-from bfcheck.cli.terminal import say, say_json
+from bfcheck.cli.terminal import output_errors, remark, say_json
 from bfcheck.support.errors import InputError
 
-BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
+BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 4, 130, 141
 
 
 def _as_values(words: Sequence[str]) -> list[str]:
@@ -34,22 +34,27 @@ def _run(words: Sequence[str]) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     words = sys.argv[1:] if argv is None else argv
+    output_errors.clear()
     try:
-        return _run(words or ["--help"])
+        status = _run(words or ["--help"])
+        if not output_errors:
+            return status
+        if isinstance(output_errors[0], BrokenPipeError):
+            return BROKEN_PIPE
+        raise InputError(
+            f"Cannot write to standard output: {output_errors[0].strerror}. Any files asked for were written."
+        )
     except InputError as error:
         status, message = BAD_INPUT, str(error)
     except KeyboardInterrupt:
         status, message = INTERRUPTED, "Interrupted."
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return INTERRUPTED
     except Exception as error:
         if os.environ.get("BFCHECK_DEBUG"):
             raise
         # Python's own status for a crash is 1, which would read as "disagree".
         status = INTERNAL_ERROR
         message = f"bfcheck failed ({error!r}). Please report this; BFCHECK_DEBUG=1 shows where."
-    say(f"Error: {message}", sys.stderr)
+    remark(f"Error: {message}")
     if "--json" in words:
         say_json({"error": message})
     return status

@@ -1,23 +1,46 @@
 """What the analysis commands share: reading the file, the seed, the cross-check and the outputs."""
 
+import math
 import os
 import secrets
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bfcheck as bf
 from bfcheck.cli.terminal import progress_display, say, say_json
-from bfcheck.support.errors import InputError, count, number
+from bfcheck.support.checks import number, refuse_unused, whole_seed
+from bfcheck.support.display import span
+from bfcheck.support.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 EXIT_STATUS = {"agree": 0, "unchecked": 0, "disagree": 1, "inconclusive": 3}
 
 
+def reading_options(args: Namespace) -> dict[str, Any]:
+    """The command's options for reading its file, by the names that `read_table` has for them."""
+    options = {name: getattr(args, name) for name in ("delimiter", "decimal", "encoding", "sheet", "as_written")}
+    return options | {"na": tuple(args.na), "skip_rows": frozenset(row for rows in args.skip_rows for row in rows)}
+
+
+def refuse_reading_options(args: Namespace) -> None:
+    """For a command that was given no file."""
+    given = {f"--{name.replace('_', '-')}": value or None for name, value in reading_options(args).items()}
+    refuse_unused("without a FILE", **given)
+
+
 def prepare(args: Namespace) -> None:
     """Fix the seed, and refuse outputs that cannot be written or would overwrite something in use."""
-    args.seed = secrets.randbelow(10**6) if args.seed is None else count(args.seed, "--seed", minimum=0, limit=2**53)
-    number(getattr(args, "tolerance", 1), "--tolerance", minimum=0, strict=True)
+    args.seed = secrets.randbelow(10**6) if args.seed is None else whole_seed(args.seed)
+    if getattr(args, "no_check", False):
+        refuse_unused("with --no-check", **{"--method": args.method, "--tolerance": args.tolerance})
+    elif getattr(args, "tolerance", None) is not None:
+        number(args.tolerance, "--tolerance", minimum=0, strict=True)
+    if hasattr(args, "na") and not args.file:
+        refuse_reading_options(args)
     taken = [Path(args.file)] if getattr(args, "file", None) else []
     for option in ("save", "report"):
         if getattr(args, option, None) is None:
@@ -35,57 +58,76 @@ def prepare(args: Namespace) -> None:
         taken.append(path)
 
 
-def read(args: Namespace, **columns: Any) -> Any:
+def read(args: Namespace, **columns: Any) -> "pd.DataFrame":
     """Read columns of the command's file with its reading options."""
-    options = {name: getattr(args, name) for name in ("delimiter", "decimal", "encoding", "sheet", "na")}
-    return bf.read_table(args.file, **columns, **options)
+    return bf.read_table(args.file, **columns, **reading_options(args))
 
 
-def robust_fields(args: Namespace, result: Any) -> tuple[dict[str, Any], list[str]]:
+def robust_fields(args: Namespace, result: "bf.RobustBayesFactor") -> tuple[dict[str, object], list[str]]:
     """A robust Bayes factor as JSON fields, and the lines that answer --prior-odds and --exceeds."""
-    fields = {
+    fields: dict[str, object] = {
         name: getattr(result, name) for name in ("log_lower", "log_upper", "lower", "upper", "reading", "reliable")
     }
     fields |= {name: repr(getattr(result, name)) for name in ("data", "priors", "prior_at_lower", "prior_at_upper")}
     fields["imputation_mcse"], lines = result.mcse, []
     if args.prior_odds is not None:
-        fields["posterior_odds"] = odds = result.posterior_odds(args.prior_odds)
-        lines.append(f"Posterior odds of H1 to H0: [{odds[0]:.5g}, {odds[1]:.5g}]")
+        fields["posterior_odds"] = result.posterior_odds(args.prior_odds)
+        low, high = math.log(args.prior_odds[0]), math.log(args.prior_odds[-1])
+        lines.append(f"Posterior odds of H1 to H0: {span(result.log_lower + low, result.log_upper + high)}")
     if args.exceeds is not None:
         fields["exceeds"] = asdict(answer := result.exceeds(args.exceeds))
         lines.append(str(answer))
     return fields, lines
 
 
+def _crosscheck(args: Namespace, result: object) -> "bf.CrossCheck":
+    options = {"methods": args.method, "tolerance": args.tolerance}
+    with progress_display("Loading PyMC") as progress:
+        check = bf.crosscheck(
+            result, rng=args.seed, progress=progress, **{name: each for name, each in options.items() if each}
+        )
+    if getattr(args, "exceeds", None) is not None:
+        return replace(check, not_covered=(*check.not_covered, "the edges of the region that --exceeds describes"))
+    return check
+
+
+def _check_fields(check: "bf.CrossCheck") -> dict[str, object]:
+    fields = {
+        name: getattr(check, name) for name in ("priors_checked", "max_abs_diff", "notes", "covered", "not_covered")
+    }
+    fields["diagnostics"] = [asdict(each) for each in check.diagnostics]
+    fields["temperatures"] = [each._asdict() for each in check.temperatures]
+    if "full_model" in check.dataset:
+        names = [
+            "closed_form",
+            "sampled",
+            "mcse",
+            *(str(name) for name in check.dataset if str(name).startswith("full_model")),
+        ]
+        fields["crosscheck"] = {name: check.dataset[name].values for name in names}
+    return fields
+
+
 def conclude(
-    args: Namespace, result: Any, fields: dict[str, Any], lines: list[str], checked: dict[str, Any], shown: Any = None
+    args: Namespace, result: Any, fields: dict[str, object], lines: list[str], shown: str | None = None
 ) -> int:
-    """Print the result, cross-check it with the arguments in `checked`, write the outputs, and return the status."""
+    """Print the result, cross-check it, write the outputs, and return the exit status."""
     if not args.json:
-        say("\n".join([str(result if shown is None else shown), *lines]))
-    check = None
-    if not args.no_check:
-        with progress_display("Loading PyMC") as progress:
-            methods = args.method or ("bridge", "smc")
-            check = bf.crosscheck(
-                **checked, methods=methods, tolerance=args.tolerance, rng=args.seed, progress=progress
-            )
+        say("\n".join([str(result) if shown is None else shown, *lines]))
+    check = None if args.no_check else _crosscheck(args, result)
     verdict = "unchecked" if check is None else str(check.verdict)
     if not args.json and check is not None:
         say(f"\n{check}")
     if not args.json and (check is not None or getattr(args, "impute", None) or hasattr(args, "effect")):
         say(f"Seed: {args.seed}")
-    if args.save:
-        bf.save(result, args.save, check=check, seed=args.seed)
-    if args.report:
-        bf.write_report(result, args.report, check=check, seed=args.seed, notes="\n".join(lines))
+    try:
+        if args.save:
+            bf.save(result, args.save, check=check, seed=args.seed)
+    finally:
+        if args.report:
+            bf.write_report(result, args.report, check=check, seed=args.seed, notes="\n".join(lines))
     if args.json:
         fields = fields | {"verdict": verdict, "priors_checked": 0, "max_abs_diff": {}, "seed": args.seed}
-        if check is not None:
-            fields |= {"priors_checked": check.priors_checked, "max_abs_diff": check.max_abs_diff, "notes": check.notes}
-            fields["diagnostics"] = [asdict(each) for each in check.diagnostics]
-            if "full_model" in check.dataset:
-                names = ("closed_form", "sampled", "mcse", "full_model", "full_model_mcse")
-                fields["crosscheck"] = {name: check.dataset[name].values for name in names}
-        say_json(fields)
+        fields["file"] = next((line.removeprefix("File: ") for line in lines if line.startswith("File: ")), None)
+        say_json(fields if check is None else fields | _check_fields(check))
     return EXIT_STATUS[verdict] or (0 if getattr(result, "reliable", True) else EXIT_STATUS["inconclusive"])

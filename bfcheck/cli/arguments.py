@@ -1,18 +1,33 @@
 """Every command's options."""
 
 import argparse
+import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from bfcheck import __version__
 from bfcheck.support.errors import InputError
 
 _ONE_OR_TWO: dict[str, Any] = {"type": float, "nargs": "+", "metavar": ("LOW", "HIGH")}
+_FORMATS = "CSV, TSV, a workbook, SPSS, Stata or Parquet, perhaps gzipped; - is standard input"
+_MOST_SKIPPED = 10**6
 _EXIT = "Exit status: 0 agree or unchecked, 1 disagree, 2 bad input, 3 inconclusive."
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See '{self.prog} --help'.")
+
+
+def _rows(text: str) -> range:
+    if (
+        not (found := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", text))
+        or not 0 <= int(found[2] or found[1]) - int(found[1]) <= _MOST_SKIPPED
+    ):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is no row number or range such as 22-25 (put FILE before this option)"
+        )
+    return range(int(found[1]), int(found[2] or found[1]) + 1)
 
 
 def _file_options(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +37,8 @@ def _file_options(parser: argparse.ArgumentParser) -> None:
     add("--encoding", help="such as cp1250")
     add("--sheet", help="the workbook's sheet")
     add("--na", action="append", default=[], metavar="TEXT", help="a further spelling of a missing value; repeatable")
+    add("--skip-rows", type=_rows, nargs="+", action="extend", default=[], metavar="ROW", help="such as 2 3, or 22-25")
+    add("--as-written", action="store_true", help="labels and values mean just what they say; question none of them")
 
 
 def _output_options(parser: argparse.ArgumentParser, *, check: bool = True) -> None:
@@ -29,7 +46,7 @@ def _output_options(parser: argparse.ArgumentParser, *, check: bool = True) -> N
     if check:
         add("--no-check", action="store_true", help="give the closed form alone")
         add("--method", choices=["bridge", "smc"], help="check by one method only")
-        add("--tolerance", type=float, default=0.02, help="the largest gap in ln BF that agrees (default 0.02)")
+        add("--tolerance", type=float, help="the largest gap in ln BF that agrees (default 0.02)")
         add("--report", metavar="FILE.html", help="write a page with figures and a methods paragraph")
     add("--save", metavar="FILE.nc", help="save the numbers, for bfcheck.load")
     add("--seed", type=int, help="makes the run repeatable")
@@ -44,26 +61,26 @@ def _prior_options(parser: argparse.ArgumentParser) -> None:
     add("--var", **_ONE_OR_TWO, help="of a normal prior, in place of --sd")
     add("--loc", **_ONE_OR_TWO, help="of a Cauchy or t prior")
     add("--scale", **_ONE_OR_TWO, help="of a Cauchy prior (default 0.7071) or t prior")
-    add("--df", type=float, help="of a t prior")
+    add("--df", type=float, help="of a t prior, and not of the data")
     add("--lower", type=float, help="cut the prior below this; 0 makes a one-sided test")
     add("--upper", type=float, help="cut the prior above this")
     add("--expert", action="append", metavar="PRIOR", help="such as 'normal(mean=0.5, sd=0.2)'; repeat for a list")
     add("--epsilon", type=float, help="the share of the prior that may have any shape")
 
 
-def _imputation_options(add: Any) -> None:
+def _imputation_options(add: Callable[..., object]) -> None:
     add("--impute", type=int, metavar="M", help="impute missing numbers M times, and do not drop their rows")
     add("--auxiliary", nargs="+", default=[], metavar="COLUMN", help="further columns that help to impute")
 
 
-def _reading_options(add: Any) -> None:
+def _reading_options(add: Callable[..., object]) -> None:
     add("--exceeds", type=float, metavar="K", help="say for which priors BF10 exceeds K")
     add("--prior-odds", **_ONE_OR_TWO, help="of H1 to H0, to give posterior odds")
 
 
 def _t_test(parser: argparse.ArgumentParser, design: str) -> None:
     add = parser.add_argument_group("data: a file, a t value, or summaries").add_argument
-    add("file", nargs="?", metavar="FILE", help="CSV, TSV, xlsx or sav")
+    add("file", nargs="?", metavar="FILE", help=_FORMATS)
     if design != "paired":
         add("--outcome", metavar="COLUMN", help="the column of values")
     if design == "two-sample":
@@ -97,7 +114,7 @@ def _t_test(parser: argparse.ArgumentParser, design: str) -> None:
 
 def _regression(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, xlsx or sav")
+    add("file", metavar="FILE", help=_FORMATS)
     add("--formula", required=True, help="such as 'y ~ x1 + x2' or 'y ~ C(site) + age'")
     add("--hypothesis", required=True, action="append", help="such as 'x1 > x2 > 0; x1 = x2'")
     add("--standardize", action="store_true", help="compare standardised slopes")
@@ -109,7 +126,7 @@ def _regression(parser: argparse.ArgumentParser) -> None:
 
 def _compare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, xlsx or sav")
+    add("file", metavar="FILE", help=_FORMATS)
     add("--formula", required=True, help="H1, such as 'y ~ x1 + x2'")
     add("--baseline", help="H0 (default: the intercept alone)")
     add("--prior", choices=["jzs", "g", "conjugate"], default="jzs", help="default jzs")
@@ -180,7 +197,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     own = command("replicate", "recompute published numbers", "verification", "replicate")
     own.add_argument("file", nargs="?", metavar="FILE", help="your own claims, in place of the built-in ones")
-    own.add_argument("--seed", type=int, default=0, help="of the imputations (default 0)")
+    own.add_argument("--seed", type=int, help="of the imputations (default 0)")
     own.add_argument("--json", action="store_true", help="write a JSON list of rows and nothing else")
     _file_options(own)
 

@@ -1,22 +1,48 @@
 """The commands for linear models: informative hypotheses, and model comparison."""
 
+import re
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+
+import numpy as np
+import pandas as pd
 
 import bfcheck as bf
 from bfcheck.cli.analysis import conclude, prepare, read, robust_fields
-from bfcheck.problems.data.regression import formula_columns
-from bfcheck.support.display import counted, from_log, table
+from bfcheck.problems.formulas.model_frame import ModelFrame
+from bfcheck.problems.formulas.syntax import sides
+from bfcheck.problems.formulas.terms import has_dot, variables_in
+from bfcheck.problems.formulas.variables import column_uses
+from bfcheck.problems.priors.regression import RegressionPrior
+from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
 
+_OUTCOME = re.compile(r"(?:`[^`]*`|[^~])*")
 
-def _frame(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = ()) -> Any:
-    used, wrapped = zip(*map(formula_columns, formulas))
-    labels = [name for names in wrapped for name in names]
-    return read(
-        args, numbers=used[0][:1], labels=labels, either=[*(name for names in used for name in names), *auxiliary]
+
+def _frame(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = ()) -> pd.DataFrame:
+    """Read each column as the formulas use it: in arithmetic as a number, and in factor() as labels."""
+    uses: dict[str, set[str]] = defaultdict(set)
+    for formula in formulas:
+        outcome, right = sides(formula)
+        if outcome.without_parentheses().kind == "name":
+            uses[str(outcome.without_parentheses().head)].add("number")
+        for variable in (outcome, *variables_in(right)):
+            for name, use in column_uses(variable):
+                uses[name].add(use)
+    for name in auxiliary:
+        uses[name].add("either")
+    kinds = {
+        name: next(use for use in ("number", "either", "label", "optional") if use in own) for name, own in uses.items()
+    }
+    numbers, labels, either, optional = (
+        [name for name in kinds if kinds[name] == use] for use in ("number", "label", "either", "optional")
     )
+    everything = any(map(has_dot, formulas))
+    if everything and auxiliary:
+        raise InputError("With '.' in the formula every column is a predictor, so none is left for --auxiliary.")
+    return read(args, numbers=numbers, labels=labels, either=either, optional=optional, others=everything, groups=())
 
 
 def regression(args: Namespace) -> int:
@@ -24,11 +50,9 @@ def regression(args: Namespace) -> int:
     prepare(args)
     if args.auxiliary and args.impute is None:
         raise InputError("--auxiliary needs --impute.")
-    if args.single_fraction and not args.no_check:
-        raise InputError("The single-fraction variant is for teaching and has no cross-check. Add --no-check.")
     frame = _frame(args, [args.formula], args.auxiliary)
     text = "; ".join(args.hypothesis)
-    frames = [frame] if args.impute is None else bf.impute(frame, args.impute, args.seed)
+    frames = [frame] if args.impute is None else bf.impute(frame, args.impute, args.seed, formula=args.formula)
     first = bf.LinearModel(args.formula, frames[0], args.standardize)
     source = (
         first
@@ -38,30 +62,26 @@ def regression(args: Namespace) -> int:
     result = bf.sensitivity(
         source, text, args.fraction, prior_weights=args.prior_weights, single_fraction=args.single_fraction
     )
-    main = result.results[args.fraction[0]]
-    fields = {
+    main = result.main
+    fields: dict[str, object] = {
         "hypotheses": main.hypotheses,
         "table": main.table.to_dict("index"),
         "bf_matrix": main.bf_matrix.to_dict("index"),
         "interval": result.interval.to_dict("index"),
         "estimates": main.estimates.to_dict(),
+        "predictors": first.predictors,
+        "parameters": first.parameters,
         "J": main.J,
         "b": main.b,
         "fractions": list(result.results),
         "dropped": first.dropped,
     } | {name.rstrip("_"): getattr(source, name) for name in ("lambda_", "n_eff") if hasattr(source, name)}
-    shown, labels = [str(main)], list(main.hypotheses)
-    if len(labels) > 1:
-        rows = [
-            [label, *(from_log(own - other, 4) for other in main.log_bf_u)] for label, own in zip(labels, main.log_bf_u)
-        ]
-        shown.append(table(["BF of row against column", *labels], rows))
+    shown = [str(main), main.matrix_text()] if len(main.hypotheses) > 1 else [str(main)]
     shown += [str(result)] if len(result.results) > 1 else []
-    checked = {"data": source, "priors": text, "fractions": list(result.results)}
-    return conclude(args, result, fields, [f"File: {frame.attrs['source']}"], checked, "\n\n".join(shown))
+    return conclude(args, result, fields, [f"File: {frame.attrs['source']}"], "\n\n".join(shown))
 
 
-def _prior(args: Namespace, n: int) -> Any:
+def _prior(args: Namespace, n: int) -> RegressionPrior:
     conjugate = {
         name: getattr(args, name) for name in ("mean", "sd", "shape", "rate") if getattr(args, name) is not None
     }
@@ -76,14 +96,14 @@ def _prior(args: Namespace, n: int) -> Any:
 def compare(args: Namespace) -> int:
     """Run `compare`. Both models use the rows that are complete for both."""
     prepare(args)
-    formulas = [args.formula, args.baseline or f"{args.formula.partition('~')[0].strip()} ~ 1"]
+    formulas = [args.formula, args.baseline or f"{_OUTCOME.findall(args.formula)[0].strip()} ~ 1"]
     frame = _frame(args, formulas)
-    complete = frame.dropna()
+    complete = frame[np.logical_and.reduce([ModelFrame(formula, frame).complete for formula in formulas])]
     data = bf.ModelComparison(*(bf.LinearModel(formula, complete) for formula in formulas))
     result = bf.robust_bayes_factor(data, _prior(args, len(complete)))
     fields, lines = robust_fields(args, result)
+    fields["predictors"] = list(dict.fromkeys(data.model.predictors + data.baseline.predictors))
+    fields["parameters"] = data.model.names
     fields["dropped"] = dropped = len(frame) - len(complete)
     lines += [f"{counted(dropped, 'row')} with a missing value dropped from both models"] * (dropped > 0)
-    return conclude(
-        args, result, fields, [*lines, f"File: {frame.attrs['source']}"], {"data": data, "priors": result.priors}
-    )
+    return conclude(args, result, fields, [*lines, f"File: {frame.attrs['source']}"])

@@ -1,21 +1,36 @@
 """The commands for t-tests and for planning them."""
 
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import bfcheck as bf
 from bfcheck.cli.analysis import conclude, prepare, read, robust_fields
-from bfcheck.problems.data.t_test import Sample, sample_from_t
+from bfcheck.problems.data.t_test import Imputed, Sample, sample_from_t
 from bfcheck.problems.priors.effect import Prior
+from bfcheck.problems.priors.protocol import Priors
 from bfcheck.problems.priors.text import parse_prior, prior_from, single_prior
 from bfcheck.support.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def priors_of(args: Namespace) -> Any:
+
+def _refuse_df_of_the_data(args: Namespace) -> None:
+    """A paper prints t(38) = 2.1. Typed as --t 2.1 --df 38, that must not become a t prior."""
+    if args.df is None or args.prior == "t" or (args.t is None and args.means is None):
+        return
+    if args.n is None or args.scale is None or min(args.n) - 1 <= args.df <= sum(args.n):
+        raise InputError(
+            f"--df belongs to a t prior, and {args.df:g} looks like the degrees of freedom of the data. Give the sizes "
+            "with --n and leave --df out, or add --prior t if you do mean a t prior."
+        )
+
+
+def priors_of(args: Namespace) -> Priors:
     """The set of priors that the options describe."""
     given = {name: getattr(args, name) for name in ("mean", "sd", "var", "loc", "scale", "df", "lower", "upper")}
     given = {name: value for name, value in given.items() if value is not None}
-    priors: Any
+    priors: Priors
     if args.expert:
         if given or args.prior:
             raise InputError("--expert gives whole priors, so it does not go with --prior, --mean and the like.")
@@ -47,7 +62,7 @@ def _reported(args: Namespace) -> Sample:
     return bf.OneSample.from_summary(mean=args.means[0], sd=args.sds[0], n=args.n[0], mu=args.mu)
 
 
-def _sample(args: Namespace, frame: Any) -> Sample:
+def _sample(args: Namespace, frame: "pd.DataFrame") -> Sample:
     if args.group:
         return bf.TwoSample.from_frame(frame, args.outcome, args.group, args.groups)
     if args.design == "one-sample":
@@ -60,7 +75,7 @@ def _sample(args: Namespace, frame: Any) -> Sample:
     )
 
 
-def _from_file(args: Namespace) -> tuple[Any, list[str]]:
+def _from_file(args: Namespace) -> tuple[Sample | Imputed, list[str]]:
     needs = {
         "two-sample": "--outcome with --group, or --columns X Y",
         "one-sample": "--outcome",
@@ -83,6 +98,10 @@ def _from_file(args: Namespace) -> tuple[Any, list[str]]:
     frame = read(
         args, numbers=args.columns or [args.outcome], labels=labels, either=args.auxiliary, groups=args.groups or ()
     )
+    if args.columns and not args.as_written:
+        from bfcheck.files.guards import refuse_group_codes
+
+        refuse_group_codes(frame, args.columns)
     lines = [f"File: {frame.attrs['source']}"]
     if args.impute is None:
         return _sample(args, frame), lines
@@ -92,6 +111,7 @@ def _from_file(args: Namespace) -> tuple[Any, list[str]]:
 def t_test(args: Namespace) -> int:
     """Run `two-sample`, `one-sample` or `paired`."""
     prepare(args)
+    _refuse_df_of_the_data(args)
     priors = priors_of(args)
     data, lines = _from_file(args) if args.file else (_reported(args), [])
     result = bf.robust_bayes_factor(data, priors, null=args.null)
@@ -99,10 +119,10 @@ def t_test(args: Namespace) -> int:
     sample = data.samples[0] if isinstance(data, bf.Imputed) else data
     fields |= {"effect": data.effect, "n": [int(size) for size in sample.sizes], "dropped": sample.dropped}
     if not args.sequential:
-        return conclude(args, result, fields, answers + lines, {"data": data, "priors": priors, "null": args.null})
-    path = bf.sequential(data, priors, null=args.null)
+        return conclude(args, result, fields, answers + lines)
+    path = bf.sequential(cast(Sample, data), priors, null=args.null)
     fields["sequential"] = {name: getattr(path, name) for name in ("observations", "log_lower", "log_upper")}
-    return conclude(args, path, fields, answers + lines, {"data": path})
+    return conclude(args, path, fields, answers + lines)
 
 
 def plan(args: Namespace) -> int:
@@ -111,8 +131,8 @@ def plan(args: Namespace) -> int:
     try:
         effect: float | Prior = float(args.effect)
     except ValueError:
-        effect = single_prior(parse_prior(args.effect))
+        effect = cast(Prior, single_prior(parse_prior(args.effect)))
     options = {name: getattr(args, name) for name in ("threshold", "probability", "design")}
     result = bf.plan(priors_of(args), effect=effect, rng=args.seed, **options)
     fields = {name: getattr(result, name) for name in ("n", "n_mcse", "probability", "mcse", "threshold", "favouring")}
-    return conclude(args, result, fields, [], {"data": result.borderline, "priors": result.priors})
+    return conclude(args, result, fields, [])

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import bfcheck as bf
-from bfcheck.cli.analysis import EXIT_STATUS, prepare
+from bfcheck.cli.analysis import EXIT_STATUS, prepare, reading_options, refuse_reading_options
 from bfcheck.cli.t_tests import priors_of
 from bfcheck.cli.terminal import progress_display, say, say_json
 from bfcheck.problems.priors.text import single_prior
@@ -43,12 +43,12 @@ def replicate(args: Namespace) -> int:
     claims = None
     if args.file:
         from bfcheck.files.claims import read_claims
-        from bfcheck.files.sheets import ReadOptions
+        from bfcheck.files.sheet import ReadOptions
 
-        claims = read_claims(
-            Path(args.file), ReadOptions(args.delimiter, args.decimal, args.encoding, args.sheet, tuple(args.na))
-        )
-    result = bf.replicate(claims, args.seed)
+        claims = read_claims(Path(args.file), ReadOptions(**reading_options(args)))
+    else:
+        refuse_reading_options(args)
+    result = bf.replicate(claims, args.seed or 0)
     if args.json:
         say_json([row.record() for row in result.rows])
     else:

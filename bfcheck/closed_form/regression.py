@@ -1,15 +1,15 @@
 """Bayes factors between linear models under conjugate priors."""
 
 import math
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bfcheck.closed_form.bounds.extremes import Extremes
-from bfcheck.closed_form.numerics import search
 from bfcheck.closed_form.numerics.quadrature import inverse_gamma_rule, log_sum
+from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.problems.priors.regression import JZS, GPrior, NormalInverseGamma, RegressionPrior
-from bfcheck.support.errors import InputError, Numbers
+from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
     from bfcheck.problems.data.regression import LinearModel, ModelComparison
@@ -62,33 +62,48 @@ class _Zellner:
         return log_sum(self._at(self.n * scale[..., None] ** 2 * g) + log_weights)
 
 
-class RegressionTest:
-    """Two models and a family of priors, ready to be evaluated at many scales."""
+class Regression(ClosedForm):
+    """The closed form of two linear models. What each family of priors needs of the data is worked out once."""
 
-    def __init__(self, data: "ModelComparison", prior: RegressionPrior) -> None:
-        self.prior = prior
-        self._h1, self._h0 = (
-            _Conjugate(model, prior) if isinstance(prior, NormalInverseGamma) else _Zellner(model, prior)
-            for model in (data.model, data.baseline)
-        )
+    def __init__(self, data: "ModelComparison", null: None = None) -> None:
+        self._models = data.model, data.baseline
+        self._evidences: dict[Hashable, list[_Conjugate | _Zellner]] = {}
 
-    def log_bf10(self, scale: Numbers) -> np.ndarray:
-        """ln BF of the model against the baseline."""
-        return self._h1(np.asarray(scale, dtype=float)) - self._h0(np.asarray(scale, dtype=float))
-
-    def scale(self, along: Numbers) -> Numbers:
-        """The scale at a place between 0 and 1 of the prior's interval."""
-        low, high = self.prior.scale
-        return low ** (1 - along) * high**along
-
-    def extremes(self) -> Extremes:
-        """The smallest and largest ln BF10 over the prior's interval of scales."""
-        along, values = search.extremes(lambda _, x: self.log_bf10(self.scale(x)), 1)
-        return Extremes(values, lambda side, _: self.prior.at(self.scale(along[side, 0])))
+    def log_bf10(self, prior: RegressionPrior, cases: np.ndarray | None = None) -> np.ndarray:
+        if (family := prior.family) not in self._evidences:
+            self._evidences[family] = [
+                _Conjugate(model, prior) if isinstance(prior, NormalInverseGamma) else _Zellner(model, prior)
+                for model in self._models
+            ]
+        h1, h0 = (evidence(np.asarray(prior.scale[0], dtype=float)) for evidence in self._evidences[family])
+        return h1 - h0
 
 
 def linear_evidence(model: "LinearModel", prior: NormalInverseGamma) -> float:
-    """Return the natural log of a linear model's marginal likelihood under a normal-inverse-gamma prior."""
+    """Return a linear model's marginal likelihood under a normal-inverse-gamma prior.
+
+    Parameters
+    ----------
+    model : LinearModel
+    prior : NormalInverseGamma
+        With one scale.
+
+    Returns
+    -------
+    float
+        The natural log of the marginal likelihood, which is a multivariate Student-t density.
+
+    References
+    ----------
+    O'Hagan and Forster (2004), Kendall's Advanced Theory of Statistics, volume 2B, chapter 11.
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> model = bf.LinearModel("y ~ 1", {"y": [0.5, -1.0, 2.0]})
+    >>> round(bf.linear_evidence(model, bf.NormalInverseGamma(sd=1, shape=2, rate=2)), 3)
+    -6.041
+    """
     if isinstance(prior, GPrior | JZS):
         raise InputError(f"{prior} is improper, so only ratios are defined. Use bayes_factor on a ModelComparison.")
     if not (isinstance(prior, NormalInverseGamma) and prior.precise and hasattr(model, "formula")):

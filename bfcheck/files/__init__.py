@@ -1,1 +1,1 @@
-"""Users' files, read as tables of clean columns."""
+"""Users' files as tables of clean columns, and results as files."""

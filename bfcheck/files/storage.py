@@ -1,17 +1,42 @@
 """Results as netCDF: one labelled dataset with its seed, package versions and format version."""
 
+import hashlib
+import io
 import json
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
+import h5netcdf
+import numpy as np
 import xarray as xr
 
 from bfcheck import __version__
 from bfcheck.support.atomic import write_atomically
+from bfcheck.support.checks import Seed, generator
 from bfcheck.support.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# netCDF readers pass over what follows the file, so its checksum stands there, after this mark.
+_CHECKSUM_MARK = b"bfcheck sha256 "
+
+
+class Check(Protocol):
+    """A cross-check, which knows what it was made for."""
+
+    def require_about(self, result: object) -> None:
+        """Refuse a result that this check does not vouch for."""
+
+    def to_dataset(self) -> xr.Dataset:
+        """Return the numbers."""
+
+
+class Result(Protocol):
+    """What can be saved: it prints its report, and gives its numbers as a dataset."""
+
+    def to_dataset(self) -> xr.Dataset:
+        """Return the numbers."""
 
 
 def versions() -> dict[str, str]:
@@ -20,9 +45,9 @@ def versions() -> dict[str, str]:
     return {"bfcheck": __version__} | {name: version(name) for name in packages}
 
 
-def require_known_format(found: Any, what: str) -> None:
+def require_known_format(found: object, what: str) -> None:
     """Refuse what a newer release wrote."""
-    if not str(found).isdecimal() or int(found) > FORMAT_VERSION:
+    if not str(found).isdecimal() or int(str(found)) > FORMAT_VERSION:
         raise InputError(
             f"{what} has format version {found}, which is newer than this release's {FORMAT_VERSION}. Upgrade bfcheck."
         )
@@ -40,33 +65,103 @@ def _merged(result: xr.Dataset, check: xr.Dataset) -> xr.Dataset:
     return xr.merge([result, check], compat="override", join="exact", combine_attrs="no_conflicts")
 
 
-def save(result: Any, path: str | Path, *, check: Any = None, seed: int | None = None) -> None:
-    """Write a result, and optionally its cross-check and seed, to a netCDF file that `load` opens."""
+def recorded_seed(seed: Seed) -> int | str:
+    """A seed as an attribute can hold it: a whole number of up to 63 bits, or else text."""
+    source = generator(seed).bit_generator
+    if isinstance(seed, int | np.integer):
+        return int(seed) if seed < 2**63 else str(seed)
+    if isinstance(seed, np.random.Generator) or not isinstance(source.seed_seq, np.random.SeedSequence):
+        return json.dumps(source.state, default=np.ndarray.tolist)
+    entropy, key = np.asarray(source.seed_seq.entropy, dtype=object).tolist(), source.seed_seq.spawn_key
+    return json.dumps({"entropy": entropy, "spawn_key": key} if key else entropy, default=int)
+
+
+def save(result: Result | xr.Dataset, path: str | Path, *, check: Check | None = None, seed: Seed = None) -> None:
+    """Write a result to a netCDF file, whole or not at all.
+
+    Parameters
+    ----------
+    result
+        Any result of bfcheck, or a dataset that `load` returned.
+    path : str or Path
+    check : CrossCheck, optional
+        The cross-check of this result.
+    seed : int or Generator, optional
+        Recorded with it.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> bf.save(bf.bayes_factor(bf.OneSample.from_t(2.5, 30), bf.Cauchy()), "result.nc", seed=1)
+    >>> bf.load("result.nc").attrs["kind"]
+    'BayesFactor'
+    """
     if not (isinstance(result, xr.Dataset) or hasattr(result, "to_dataset")):
         raise InputError(f"Expected a result of bfcheck, but got {type(result).__name__}.")
     dataset = result.copy() if isinstance(result, xr.Dataset) else result.to_dataset().assign_attrs(summary=str(result))
     if check is not None:
-        dataset = _merged(dataset, check.to_dataset()).assign_attrs(summary=f"{result}\n\n{check}")
+        if not hasattr(check, "require_about"):
+            raise InputError(f"check takes the result of crosscheck(), but got {type(check).__name__}.")
+        check.require_about(result)
+        dataset = _merged(dataset, check.to_dataset()).assign_attrs(
+            summary=f"{dataset.attrs.get('summary', '')}\n\n{check}"
+        )
     defaults = {"kind": type(result).__name__, "versions": json.dumps(versions())}
     dataset.attrs = defaults | dataset.attrs | {"format": "bfcheck", "format_version": FORMAT_VERSION}
     if seed is not None:
-        dataset.attrs["seed"] = seed
-    write_atomically(Path(path), bytes(dataset.to_netcdf(engine="h5netcdf")))
+        dataset.attrs["seed"] = recorded_seed(seed)
+    content = bytes(dataset.to_netcdf(engine="h5netcdf"))
+    write_atomically(Path(path), content + _CHECKSUM_MARK + hashlib.sha256(content).digest())
+
+
+def _migrated(dataset: xr.Dataset) -> xr.Dataset:
+    """Bring a dataset of an earlier format up to this one."""
+    if int(dataset.attrs["format_version"]) < 2 and "method" in dataset.coords:
+        # xarray takes sel(method=...) for an option of its own.
+        dataset = dataset.rename(method="estimator")
+    return dataset.assign_attrs(format_version=FORMAT_VERSION)
 
 
 def load(path: str | Path) -> xr.Dataset:
-    """Open a saved result or a study's results as a dataset. Nothing is unpickled.
+    """Open a saved result of this or any earlier release. Nothing is unpickled.
 
-    ``attrs`` holds the `kind` of result, its printed `summary`, the `seed` and the package `versions`.
+    Parameters
+    ----------
+    path : str or Path
+        A file, or a study's folder.
+
+    Returns
+    -------
+    Dataset
+        In the current format. ``attrs`` holds the `kind` of result, its printed `summary`, the `seed` and the
+        package `versions`.
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> bf.save(bf.bayes_factor(bf.OneSample.from_t(2.5, 30), bf.Cauchy()), "result.nc")
+    >>> round(float(bf.load("result.nc")["log_bf10"]), 3)
+    0.996
     """
     file = Path(path, "results.nc") if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(f"No such file: {str(file)!r}. Check the name and the folder.")
     try:
-        dataset = xr.load_dataset(file, engine="h5netcdf")
-    except (OSError, ValueError):
-        dataset = xr.Dataset()
+        content = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {str(file)!r}: {error.strerror}.") from None
+    _, mark, checksum = content[-100:].rpartition(_CHECKSUM_MARK)
+    dataset = xr.Dataset()
+    if not mark or hashlib.sha256(content[: -len(mark + checksum)]).digest() == checksum:
+        # The HDF5 library can loop for ever on a damaged file. pyfive, in Python, raises one error or another.
+        with suppress(Exception):
+            opened = h5netcdf.File(io.BytesIO(content), "r", backend="pyfive", decode_vlen_strings=True)
+            dataset = xr.load_dataset(xr.backends.H5NetCDFStore(opened), engine="store")
     if dataset.attrs.get("format") != "bfcheck":
-        raise InputError(f"{str(file)!r} is not a result saved by bfcheck, or it is damaged.")
+        raise InputError(f"{str(file)!r} is not a result saved by bfcheck, or it is damaged. Run the analysis again.")
     require_known_format(dataset.attrs.get("format_version"), repr(str(file)))
-    return dataset
+    return _migrated(dataset)

@@ -7,15 +7,15 @@ from scipy import stats
 
 from bfcheck.problems.data.t_test import OneSample, Sample, TwoSample
 from bfcheck.problems.priors.effect import Prior
-from bfcheck.support.errors import InputError, number
+from bfcheck.support.checks import number
+from bfcheck.support.errors import InputError
 
 
 def draw_effects(effect: float | Prior, count: int, rng: np.random.Generator) -> np.ndarray:
     """Draw effect sizes from a prior, or repeat a fixed one."""
     if not isinstance(effect, Prior):
         return np.full(count, number(effect, "effect", limit=1e6))
-    loc = number(effect.loc, "The prior's location")
-    scale = number(effect.scale, "The prior's scale")
+    loc, scale = effect.single()
     if scale == 0:
         return np.full(count, loc)
     low, high = (effect.lower - loc) / scale, (effect.upper - loc) / scale

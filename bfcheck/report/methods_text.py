@@ -1,16 +1,20 @@
 """A paragraph on methods and results, with its references, to paste into a paper."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from bfcheck import __version__
 from bfcheck.analysis.planning import Plan
 from bfcheck.analysis.robust import RobustBayesFactor
 from bfcheck.analysis.sequential import Sequential
+from bfcheck.closed_form.informative.evaluation import Informative
 from bfcheck.closed_form.informative.pooling import Pooled
 from bfcheck.closed_form.informative.sensitivity import Sensitivity
-from bfcheck.problems.priors.effect import hypotheses_text
-from bfcheck.support.display import from_log
+from bfcheck.designs import design_of
+from bfcheck.support.display import bound_from_log, counted, from_log
+
+if TYPE_CHECKING:
+    from bfcheck.validation.crosscheck.result import CrossCheck
 
 # Keyed by the form in which the paragraph cites them.
 _REFERENCES = {
@@ -52,64 +56,52 @@ _REFERENCES = {
 }
 
 
-def _t_test(data: Any, priors: Any, null: Any) -> str:
-    cited = {"Normal": "Gönen et al., 2005", "Cauchy": "Rouder et al., 2009", "StudentT": "Gronau et al., 2018"}
-    sources = [source for family, source in cited.items() if family in repr(priors)] + ["Morey and Rouder, 2011"] * (
-        null is not None
-    )
-    return (
-        f"We analysed the {data} with a Bayesian t-test ({'; '.join(sources)}). The effect size was "
-        f"{data.effect}, with {hypotheses_text(null)}. Its prior was {priors}, "
-        "and the nuisance parameters had Jeffreys' priors."
-    )
-
-
 def _interval(low: float, high: float) -> str:
     if low == high:
         return f"The Bayes factor for H1 against H0 was BF10 = {from_log(low, 3)}"
     return (
         "Over this set of priors the robust Bayes factor (Ebner et al., 2019) for H1 against H0 ranged from "
-        f"BF10 = {from_log(low, 3)} to {from_log(high, 3)}"
+        f"BF10 = {bound_from_log(low, upper=False)} to {bound_from_log(high, upper=True)}"
     )
 
 
 def _robust(result: RobustBayesFactor) -> str:
-    if hasattr(result.data, "baseline"):
-        opening = f"We compared {result.data}, under the conjugate prior {result.priors} (Liang et al., 2008)."
-    else:
-        opening = _t_test(result.data, result.priors, result.null)
-    reading = "does not favour either hypothesis throughout" if result.reading == "ambiguous" else result.reading
+    opening = design_of(result.data).wording(result.data, result.priors, result.null).text
+    readings = {"ambiguous": "does not favour either hypothesis throughout", "unreliable": "supports no conclusion"}
+    reading = readings.get(result.reading, result.reading)
     noise = f" Imputation added a standard error of {result.mcse:.2g} to ln BF10." if result.diagnostics else ""
     doubt = "" if result.reliable else " Too few imputations carry this result for it to be reliable."
     return f"{opening} {_interval(result.log_lower, result.log_upper)}, which {reading}.{noise}{doubt}"
 
 
-def _hypotheses(result: Any) -> str:
-    main = next(iter(result.results.values())) if isinstance(result, Sensitivity) else result
+def _hypotheses(result: Informative | Sensitivity) -> str:
+    main = result.main if isinstance(result, Sensitivity) else result
     values = "; ".join(
-        f"{label} ({text}): BF.u = {from_log(log_bf, 3)}, posterior probability {main.table['pmp_b'][label]:.3f}"
+        f"{label} ({text}): BF.u = {from_log(log_bf, 3)}, BF.c = "
+        f"{from_log(main.table['log_bf_c'][label], 3)}, posterior probability {main.table['pmp_b'][label]:.3f}"
         for (label, text), log_bf in zip(main.hypotheses.items(), main.log_bf_u)
     )
     text = (
-        f"We evaluated informative hypotheses on {main.problem.description} with the approximate adjusted "
+        f"We evaluated informative hypotheses on {main.question.source} with the approximate adjusted "
         f"fractional Bayes factor (Hoijtink et al., 2018), at fraction {main.fraction:g} with J = {main.J}. Against "
-        f"the unconstrained hypothesis, which also counts in the probabilities, the results were {values}."
+        f"the unconstrained hypothesis (BF.u), which also counts in the probabilities, and against each one's "
+        f"complement (BF.c), the results were {values}."
     )
-    if isinstance(main.problem.estimates, Pooled):
+    if isinstance(main.question.source, Pooled):
         text += (
             " Estimates were pooled over multiple imputations, with an effective sample size (Hoijtink et al., 2019)."
         )
-    if main is not result and len(result.results) > 1:
+    if isinstance(result, Sensitivity) and len(result.results) > 1:
         ranges = "; ".join(
-            f"{label} {from_log(row['log_lower'], 3)} to {from_log(row['log_upper'], 3)}"
+            f"{label} {bound_from_log(row['log_lower'], upper=False)} to {bound_from_log(row['log_upper'], upper=True)}"
             for label, row in result.interval.iterrows()
         )
         text += f" Over fractions from {min(result.results):g} to {max(result.results):g}, BF.u was: {ranges}."
     return text
 
 
-def _checked(check: Any) -> str:
-    names = {"bridge": "bridge sampling (Meng and Wong, 1996)", "smc": "sequential Monte Carlo"}
+def _checked(check: "CrossCheck") -> str:
+    names = {"bridge": "bridge sampling (Meng and Wong, 1996)", "smc": check.smc_description}
     gap = max(check.max_abs_diff.values())
     outcome = {
         "agree": "The two routes agreed",
@@ -117,20 +109,27 @@ def _checked(check: Any) -> str:
         "inconclusive": "The comparison was inconclusive",
     }
     size = f"the largest difference in ln BF was {gap:.2g}" if math.isfinite(gap) else "some values were not finite"
-    return (
-        f"As a check, {check.priors_checked} Bayes factors were recomputed from PyMC models by "
-        f"{' and by '.join(names[method] for method in check.max_abs_diff)}. {outcome[check.verdict]} at a tolerance "
-        f"of {check.tolerance:g}: {size}."
-    )
+    sentences = [
+        f"As a check, {counted(check.priors_checked, 'Bayes factor')} {'was' if check.priors_checked == 1 else 'were'} "
+        f"recomputed from PyMC models by {' and by '.join(names[method] for method in check.max_abs_diff)}.",
+        *(f"The comparison took in {each}." for each in check.covered),
+        f"{outcome[check.verdict]} at a tolerance of {check.tolerance:g}: {size}.",
+        *(f"The check did not cover {each}." for each in check.not_covered),
+        *(
+            note.replace("Full model:", "Beside a model with the raw data's own likelihood,")
+            for note in check.notes[1:]
+        ),
+    ]
+    return " ".join(sentences)
 
 
-def methods_text(result: Any, check: Any) -> tuple[str, list[str]]:
+def methods_text(result: object, check: "CrossCheck | None") -> tuple[str, list[str]]:
     """Return the paragraph and the references that it cites."""
     if isinstance(result, RobustBayesFactor):
         text = _robust(result)
     elif isinstance(result, Sequential):
         path = result.path
-        text = _t_test(result.data, path.priors, path.null)
+        text = design_of(result.data).wording(result.data, path.priors, path.null).text
         text += " It was recomputed after each observation, and we give its last value."
         text += f" {_interval(result.log_lower[-1], result.log_upper[-1])}."
     elif isinstance(result, Plan):
@@ -141,7 +140,7 @@ def methods_text(result: Any, check: Any) -> tuple[str, list[str]]:
             f"{result.threshold:g} with probability {result.probability:.2f}."
         )
     else:
-        text = _hypotheses(result)
+        text = _hypotheses(cast(Informative, result))
     text = " ".join(
         [text, *([_checked(check)] if check is not None else []), f"Computations used bfcheck {__version__}."]
     )

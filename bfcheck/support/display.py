@@ -4,11 +4,10 @@ import html
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
-from bfcheck.support.errors import Numbers
+from bfcheck.support.checks import Numbers
 
 
 class Printable:
@@ -31,7 +30,7 @@ def exp(log_value: Numbers) -> Numbers:
         return plain(np.exp(log_value))
 
 
-def plain(value: Any) -> Numbers:
+def plain(value: Numbers) -> Numbers:
     """Return a Python float for a single number, and an array as it is."""
     return value if getattr(value, "ndim", 0) else float(value)
 
@@ -51,11 +50,25 @@ def from_log(log_value: float, digits: int = 5) -> str:
     return f"{mantissa}e{int(exponent) + int(carry):+d}"
 
 
+def bound_from_log(log_value: float, *, upper: bool, digits: int = 3) -> str:
+    """Write exp(log_value) rounded outwards, so that "at least" or "at most" stays true of the printed digits.
+
+    >>> bound_from_log(math.log(143.53), upper=False), bound_from_log(math.log(1.004), upper=True)
+    ('143', '1.01')
+    """
+    if not math.isfinite(log_value):
+        return from_log(log_value)
+    exponent, rest = divmod(log_value / math.log(10), 1)
+    # A value that is round already must not move because of the rounding in its logarithm.
+    units = round(10 ** (rest + digits - 1), 9)
+    rounded = math.ceil(units) if upper else math.floor(units)
+    return from_log(math.log(rounded) + (exponent - digits + 1) * math.log(10), digits)
+
+
 def span(log_lower: float, log_upper: float) -> str:
     """Write the interval between two values given on the log scale."""
-    if log_lower == log_upper:
-        return from_log(log_lower)
-    return f"[{from_log(log_lower)}, {from_log(log_upper)}]"
+    lower, upper = from_log(log_lower), from_log(log_upper)
+    return lower if lower == upper else f"[{lower}, {upper}]"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from bfcheck.analysis.bayes_factor import bayes_factor
+from bfcheck.problems.data.protocol import Data
+from bfcheck.problems.priors.null import Null
+from bfcheck.problems.priors.protocol import Member
 from bfcheck.support.errors import InputError
 
 type Claim = Callable[[Any, Any], float]
 
 
-def claimed(claim: Claim | None, data: Any, prior: Any, null: Any = None) -> float:
+def claimed(claim: Claim | None, data: Data, prior: Member, null: Null | None = None) -> float:
     """ln BF10 by the claim, or by the closed form if there is none."""
     if claim is not None and not callable(claim):
         raise InputError(f"claim must be a function of (data, prior), but it is {claim!r}.")

@@ -1,19 +1,28 @@
 """For which priors in a set does the Bayes factor exceed a threshold?"""
 
+import itertools
+import json
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from bfcheck.closed_form.bounds.extremes import Chart, extremes, point_extremes
+from bfcheck.closed_form.bounds.extremes import UnitCube, extremes, point_extremes
 from bfcheck.closed_form.numerics import search
-from bfcheck.closed_form.regression import RegressionTest
-from bfcheck.closed_form.t_test.bayes_factor import TTest, log_mix
-from bfcheck.problems.priors.sets import Contaminated, PriorBox
+from bfcheck.closed_form.numerics.quadrature import log_mix
+from bfcheck.closed_form.protocol import ClosedForm
+from bfcheck.problems.priors.protocol import Box, Experts, Member, PriorSet
+from bfcheck.problems.priors.sets import Contaminated
 from bfcheck.support.display import Printable
 
-type Region = dict[str, Any]
+if TYPE_CHECKING:
+    import xarray as xr
+
+type Region = dict[str, float | str | tuple[float, float]]
+# How many evenly spaced values describe each further axis of a box: enough to see the region's shape, few enough to
+# read.
+_LINES = 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +37,13 @@ class Exceedance(Printable):
     answer: str
     regions: tuple[Region, ...] = ()
 
+    def to_dataset(self) -> "xr.Dataset":
+        """Return the threshold, the answer and the regions, each as JSON, as a dataset."""
+        import xarray as xr
+
+        regions = np.array([json.dumps(region) for region in self.regions], dtype=str)
+        return xr.Dataset({"k": self.k, "answer": self.answer, "regions": ("region", regions)})
+
     def summary(self) -> str:
         if self.answer != "some":
             return f"BF10 exceeds {self.k:g} for {'every' if self.answer == 'all' else 'no'} prior in the set."
@@ -35,33 +51,45 @@ class Exceedance(Printable):
         return "\n  ".join([f"BF10 exceeds {self.k:g} for some priors in the set:", *lines])
 
 
-def _condition(name: str, value: Any) -> str:
+def _condition(name: str, value: float | str | tuple[float, float]) -> str:
     if isinstance(value, tuple):
         return f"{name} from {value[0]:.4g} to {value[1]:.4g}"
     return f"{name} {value}" if isinstance(value, str) else f"{name} = {value:.4g}"
 
 
-def _in_box(test: TTest, box: PriorBox, level: float, best_scale: float) -> list[Region]:
-    chart, case = Chart(test, box), np.array(0)
-    location, spread = box.axes
-    if box.loc[0] == box.loc[1]:
-        (pieces,) = search.above(lambda line, up: chart.log_bf10(line * 0, 0.0, up), 1, level)
-        return [{spread: tuple(box.spread(chart.scale(case, np.array(ends))).tolist())} for ends in pieces]
-    scales = np.unique([*box.grid(6)[1], best_scale])
-    lines = search.above(
-        lambda line, across: test.log_bf10(box.member(chart.loc(across), scales[line])), len(scales), level
-    )
+def _in_box(closed_form: ClosedForm, box: Box, level: float, best: Member) -> list[Region]:
+    """Intervals along the first wide axis, at a few values of each other one and at those of the largest BF10."""
+    cube, case = UnitCube(closed_form, box), np.array(0)
+    running = cube.axes[cube.wide[0]]
+    ticks = [
+        np.unique([*axis.ticks(_LINES), at]) if axis.wide else axis.ticks(1)
+        for axis, at in zip(cube.axes, box.coordinates(best))
+    ]
+    ticks[cube.wide[0]] = np.zeros(1)
+    fixed = np.array(list(itertools.product(*ticks))).T
+
+    def log_bf10(line: np.ndarray, along: np.ndarray) -> np.ndarray:
+        values = [
+            cube.value(axis, case, along) if axis is running else own[line] for axis, own in zip(cube.axes, fixed)
+        ]
+        return closed_form.log_bf10(box.members(*np.broadcast_arrays(*values)), case)
+
     return [
-        {spread: float(box.spread(scale)), location: (chart.loc(start), chart.loc(end))}
-        for scale, pieces in zip(scales, lines)
-        for start, end in pieces
+        {
+            axis.name: float(axis.shown(value))
+            for axis, value in zip(cube.axes, values)
+            if axis in cube.axes[cube.wide[0] + 1 :]
+        }
+        | {running.name: tuple(running.shown(cube.value(running, case, np.array(ends))).tolist())}
+        for values, pieces in zip(fixed.T, search.above(log_bf10, fixed.shape[1], level))
+        for ends in pieces
     ]
 
 
-def _in_contamination(test: TTest, priors: Contaminated, level: float) -> list[Region]:
+def _in_contamination(closed_form: ClosedForm, priors: Contaminated, level: float) -> list[Region]:
     """The shares of contamination for which every prior, or at least one, stays above the level."""
-    base = extremes(test, priors.base).values[:, 0]
-    moved = point_extremes(test, priors.lower, priors.upper)[1][:, 0]
+    base = extremes(closed_form, priors.base).values[:, 0]
+    moved = point_extremes(closed_form, priors.lower, priors.upper)[1][:, 0]
     sides = search.above(lambda side, x: log_mix(base[side], moved[side], x * priors.epsilon), 2, level)
     return [
         {"epsilon": (start * priors.epsilon, end * priors.epsilon), "under": shapes}
@@ -70,26 +98,23 @@ def _in_contamination(test: TTest, priors: Contaminated, level: float) -> list[R
     ]
 
 
-def exceedance(test: TTest | RegressionTest, priors: Any, k: float) -> Exceedance:
+def exceedance(closed_form: ClosedForm, priors: PriorSet, k: float) -> Exceedance:
     """Describe the part of a set in which BF10 > k."""
     level = math.log(k)
-    found = test.extremes() if isinstance(test, RegressionTest) else extremes(test, priors)
+    found = extremes(closed_form, priors)
     lowest, highest = found.values[:, 0]
     if lowest > level or highest <= level:
         return Exceedance(k, "all" if lowest > level else "none")
     regions: list[Region]
-    if isinstance(test, RegressionTest):
-        (pieces,) = search.above(lambda _, x: test.log_bf10(test.scale(x)), 1, level)
-        regions = [{priors.axis: (test.scale(start), test.scale(end))} for start, end in pieces]
-    elif isinstance(priors, PriorBox):
-        regions = _in_box(test, priors, level, found.prior(1, 0).scale)
-    elif isinstance(priors, Contaminated):
-        regions = _in_contamination(test, priors, level)
-    else:
-        parts = {name: exceedance(test, member, k) for name, member in priors.members.items()}
+    if isinstance(priors, Experts):
+        parts = {name: exceedance(closed_form, member, k) for name, member in priors.members.items()}
         regions = [
             {"expert": name, **region}
             for name, part in parts.items()
             for region in ([{}] if part.answer == "all" else part.regions)
         ]
+    elif isinstance(priors, Contaminated):
+        regions = _in_contamination(closed_form, priors, level)
+    else:
+        regions = _in_box(closed_form, cast(Box, priors), level, found.prior(1, 0))
     return Exceedance(k, "some", tuple(regions))

@@ -1,95 +1,107 @@
-"""The smallest and largest Bayes factor of a t-test over a set of priors, and the priors that attain them."""
+"""The smallest and largest Bayes factor over a set of priors, and the priors that attain them."""
 
+import itertools
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from bfcheck.closed_form.numerics import search
-from bfcheck.closed_form.t_test.bayes_factor import TTest, log_mix
-from bfcheck.closed_form.t_test.gonen import likelihood_peak
-from bfcheck.problems.data.t_test import Imputed
+from bfcheck.closed_form.numerics.quadrature import log_mix
+from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.problems.priors.effect import Mixture, Prior
-from bfcheck.problems.priors.sets import Contaminated, Experts, PriorBox, PriorSet
-from bfcheck.support.errors import InputError, Numbers
+from bfcheck.problems.priors.protocol import Axis, Box, Experts, Member, PriorSet
+from bfcheck.problems.priors.sets import Contaminated
+from bfcheck.support.checks import Numbers
 
 
 class Extremes(NamedTuple):
     """ln BF10 at the minimum (row 0) and maximum (row 1) for each case, and `prior(row, case)`."""
 
     values: np.ndarray
-    prior: Callable[[int, int], Any]
+    prior: Callable[[int, int], Member]
 
 
-class Chart:
-    """A box of priors as a unit square.
+class UnitCube:
+    """A box of priors with each axis mapped to [0, 1], such that the Bayes factor has no narrow feature in a spread."""
 
-    The scale runs evenly in asinh(scale / standard error), in which the Bayes factor has no narrow feature.
-    """
+    def __init__(self, closed_form: ClosedForm, box: Box) -> None:
+        self.closed_form, self.box, self.axes = closed_form, box, box.axes
+        #: The places of the axes that have a width.
+        self.wide = [place for place, axis in enumerate(self.axes) if axis.wide]
 
-    def __init__(self, test: TTest, box: PriorBox) -> None:
-        self.test, self.box = test, box
+    def value(self, axis: Axis, cases: np.ndarray, along: Numbers) -> Numbers:
+        """The hyperparameter at a place between 0 and 1."""
+        low, high = axis.low, axis.high
+        if axis.kind == "location":
+            return low * (1 - along) + high * along
+        if axis.kind == "factor":
+            inside = low ** (1 - along) * high**along
+        else:
+            unit = self.closed_form.standard_error(cases)
+            unit = np.minimum(unit, low) if low > 0 else unit
+            inside = unit * np.sinh(np.arcsinh(low / unit) * (1 - along) + np.arcsinh(high / unit) * along)
+        return np.where(along == 0, low, np.where(along == 1, high, np.clip(inside, low, high)))
 
-    def loc(self, across: Numbers) -> Numbers:
-        """The location at a place between 0 and 1."""
-        return self.box.loc[0] * (1 - across) + self.box.loc[1] * across
+    def values(self, cases: np.ndarray, places: Sequence[Numbers]) -> list[Numbers]:
+        """The hyperparameters at one place, or one array of them, on each axis."""
+        return [self.value(axis, cases, along) for axis, along in zip(self.axes, places)]
 
-    def scale(self, cases: np.ndarray, up: Numbers) -> Numbers:
-        """The scale at a place between 0 and 1."""
-        low, high = self.box.scale
-        unit = self.test.at(cases).n_eff ** -0.5
-        if low > 0:
-            unit = np.minimum(unit, low)
-        inside = unit * np.sinh(np.arcsinh(low / unit) * (1 - up) + np.arcsinh(high / unit) * up)
-        return np.where(up == 0, low, np.where(up == 1, high, np.clip(inside, low, high)))
-
-    def log_bf10(self, cases: np.ndarray, across: Numbers, up: Numbers) -> np.ndarray:
-        """ln BF10 at places in the square."""
-        box = self.box
-        return self.test.log_bf10(Prior(box.df, self.loc(across), self.scale(cases, up), box.lower, box.upper), cases)
+    def log_bf10(self, cases: np.ndarray, places: Sequence[Numbers]) -> np.ndarray:
+        """ln BF10 at such places."""
+        return self.closed_form.log_bf10(self.box.members(*self.values(cases, places)), cases)
 
 
-def _on_edges(chart: Chart, cases: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Search the box's edges, where the extremes lie whenever the likelihood has one peak (docs/methods.md)."""
-    wide, tall = (int(low < high) for low, high in (chart.box.loc, chart.box.scale))
-    # Each edge is a corner and a direction.
-    edges = [(0, up, 1, 0) for up in range(1 + tall) if wide] + [(at, 0, 0, 1) for at in range(1 + wide) if tall]
-    if not edges:
-        value = np.broadcast_to(chart.log_bf10(np.arange(cases), 0.0, 0.0), (2, cases))
-        return value, np.zeros((2, cases)), np.zeros((2, cases))
-    corners = np.array(edges, dtype=float).T
+#: The extreme values, (2, cases), and their places on each axis, (axes, 2, cases).
+type _Found = tuple[np.ndarray, np.ndarray]
 
-    def place(edge: np.ndarray, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return corners[0, edge] + corners[2, edge] * along, corners[1, edge] + corners[3, edge] * along
+
+def _on_edges(cube: UnitCube, cases: int) -> _Found:
+    """Search each edge of the box: one axis runs from 0 to 1, and each other stays at an end."""
+    dim = len(cube.axes)
+    if not cube.wide:
+        return np.broadcast_to(cube.log_bf10(np.arange(cases), [0.0] * dim), (2, cases)), np.zeros((dim, 2, cases))
+    edges = [
+        (corner, np.eye(dim)[running])
+        for running in cube.wide
+        for corner in itertools.product(*([0, 1] if at in cube.wide and at != running else [0] for at in range(dim)))
+    ]
+    corners, directions = np.array(edges, dtype=float).transpose(1, 2, 0)
+
+    def places(edge: np.ndarray, along: np.ndarray) -> list[np.ndarray]:
+        return [corner[edge] + direction[edge] * along for corner, direction in zip(corners, directions)]
 
     along, values = search.extremes(
-        lambda problem, x: chart.log_bf10(problem % cases, *place(problem // cases, x)), len(edges) * cases
+        lambda problem, x: cube.log_bf10(problem % cases, places(problem // cases, x)), len(edges) * cases
     )
     along, values = along.reshape(2, -1, cases), values.reshape(2, -1, cases)
     edge = _best(values)
     chosen = np.arange(2)[:, None], edge, np.arange(cases)
-    return values[chosen], *place(edge, along[chosen])
+    return values[chosen], np.array(places(edge, along[chosen]))
 
 
-def _everywhere(chart: Chart, cases: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Search the whole box: over scales, of the extreme over locations."""
+def _over_plane(cube: UnitCube, cases: int) -> _Found:
+    """Search all of a box with two wide axes: over the second, for the extreme over the first."""
 
-    def over_locations(case: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        case, up = (each.ravel() for each in np.broadcast_arrays(case, up))
-        return search.extremes(lambda line, x: chart.log_bf10(case[line], x, up[line]), len(case))
+    def places(first: Numbers, second: Numbers) -> list[Numbers]:
+        return [dict(zip(cube.wide, (first, second))).get(at, 0 * first) for at in range(len(cube.axes))]
 
-    found = []
+    def over_first(case: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        case, second = (each.ravel() for each in np.broadcast_arrays(case, second))
+        return search.extremes(lambda line, x: cube.log_bf10(case[line], places(x, second[line])), len(case))
+
+    def profile(side: int, case: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return over_first(case, second)[1][side].reshape(np.broadcast(case, second).shape)
+
+    values, found = [], []
     for side in range(2):
-
-        def profile(case: np.ndarray, up: np.ndarray, side: int = side) -> np.ndarray:
-            return over_locations(case, up)[1][side].reshape(np.broadcast(case, up).shape)
-
-        up = search.extremes(profile, cases)[0][side]
-        across, values = over_locations(np.arange(cases), up)
-        found.append((values[side], across[side], up))
-    values, across, up = np.array(found).swapaxes(0, 1)
-    return values, across, up
+        second = search.extremes(partial(profile, side), cases)[0][side]
+        first, heights = over_first(np.arange(cases), second)
+        values.append(heights[side])
+        found.append(places(first[side], second))
+    return np.array(values), np.array(found).swapaxes(0, 1)
 
 
 def _best(values: np.ndarray) -> np.ndarray:
@@ -97,43 +109,43 @@ def _best(values: np.ndarray) -> np.ndarray:
     return np.stack([values[0].argmin(axis=0), values[1].argmax(axis=0)])
 
 
-def _over_box(test: TTest, box: PriorBox, cases: int) -> Extremes:
-    chart = Chart(test, box)
-    has_interior = box.loc[0] < box.loc[1] and box.scale[0] < box.scale[1]
-    one_peak = test.null is None and not isinstance(test.data, Imputed)
-    values, across, up = (_everywhere if has_interior and not one_peak else _on_edges)(chart, cases)
-    loc, scale = chart.loc(across), chart.scale(np.arange(cases), up)
-    return Extremes(values, lambda side, case: box.member(loc[side, case], scale[side, case]))
+# The priors at the ends are made on demand, by functions that a pickle can name.
+def _box_member(box: Box, values: Sequence[np.ndarray], side: int, case: int) -> Member:
+    return box.member(*(each[side, case] for each in values))
 
 
-def _over_experts(test: TTest, experts: Experts, cases: int) -> Extremes:
-    each = [extremes(test, member) for member in experts.members.values()]
+def _experts_member(each: Sequence[Extremes], expert: np.ndarray, side: int, case: int) -> Member:
+    return each[expert[side, case]].prior(side, case)
+
+
+def _mixture(base: Extremes, epsilon: float, points: np.ndarray, side: int, case: int) -> Member:
+    return Mixture(cast(Prior, base.prior(side, case)), epsilon, float(points[side, case]))
+
+
+def _over_box(closed_form: ClosedForm, box: Box) -> Extremes:
+    cube, cases = UnitCube(closed_form, box), closed_form.cases
+    on_edges = len(cube.wide) < 2 or closed_form.single_peaked
+    values, places = (_on_edges if on_edges else _over_plane)(cube, len(cases))
+    return Extremes(values, partial(_box_member, box, cube.values(cases, list(places))))
+
+
+def _over_experts(closed_form: ClosedForm, experts: Experts) -> Extremes:
+    each = [extremes(closed_form, member) for member in experts.members.values()]
     values = np.stack([found.values for found in each], axis=1)
     expert = _best(values)
-    return Extremes(
-        values[np.arange(2)[:, None], expert, np.arange(cases)],
-        lambda side, case: each[expert[side, case]].prior(side, case),
-    )
+    return Extremes(values[np.arange(2)[:, None], expert, closed_form.cases], partial(_experts_member, each, expert))
 
 
-def plausible_effects(test: TTest, cases: np.ndarray) -> tuple[Numbers, Numbers]:
-    """An interval of effect sizes that holds the likelihood's peak."""
-    t, df, n_eff = test.at(cases)
-    peak, width = (each / np.sqrt(n_eff) for each in likelihood_peak(t, df))
-    low, high = peak - 3 * width, peak + 3 * width
-    return (low.min(), high.max()) if isinstance(test.data, Imputed) else (low, high)
-
-
-def point_extremes(test: TTest, lower: float, upper: float) -> tuple[np.ndarray, np.ndarray]:
+def point_extremes(closed_form: ClosedForm, lower: float, upper: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the effect sizes in [lower, upper] of least and greatest likelihood, and ln BF10 there."""
-    cases = np.arange(math.prod(test.data.shape))
+    cases = closed_form.cases
 
     def effect(case: np.ndarray, along: Numbers) -> np.ndarray:
-        low, high = np.clip(plausible_effects(test, case), lower, upper)
+        low, high = np.clip(closed_form.plausible_effects(case), lower, upper)
         return low * (1 - along) + high * along
 
     def log_bf10(case: np.ndarray, delta: Numbers) -> np.ndarray:
-        return test.log_bf10(Prior(math.inf, delta, 0.0, -math.inf, math.inf), case)
+        return closed_form.log_bf10(Prior(math.inf, delta, 0.0, -math.inf, math.inf), case)
 
     along, values = search.extremes(lambda case, x: log_bf10(case, effect(case, x)), len(cases))
     # The likelihood falls away from its peak, to 0 at an infinite effect.
@@ -142,23 +154,17 @@ def point_extremes(test: TTest, lower: float, upper: float) -> tuple[np.ndarray,
     return np.stack(np.broadcast_arrays(np.where(ends[0] < ends[1], lower, upper), effect(cases, along[1]))), values
 
 
-def _over_contamination(test: TTest, priors: Contaminated) -> Extremes:
+def _over_contamination(closed_form: ClosedForm, priors: Contaminated) -> Extremes:
     """The Bayes factor is linear in the prior, so the free share goes to a single point."""
-    if test.null is not None or (isinstance(test.data, Imputed) and test.data.model == "alternative"):
-        raise InputError("A contamination class needs the point null, and imputations that do not use the prior.")
-    base = extremes(test, priors.base)
-    points, at_points = point_extremes(test, priors.lower, priors.upper)
-    values = log_mix(base.values, at_points, priors.epsilon)
-    return Extremes(
-        values, lambda side, case: Mixture(base.prior(side, case), priors.epsilon, float(points[side, case]))
-    )
+    points, at_points = point_extremes(closed_form, priors.lower, priors.upper)
+    base = extremes(closed_form, priors.base)
+    return Extremes(log_mix(base.values, at_points, priors.epsilon), partial(_mixture, base, priors.epsilon, points))
 
 
-def extremes(test: TTest, priors: PriorSet) -> Extremes:
+def extremes(closed_form: ClosedForm, priors: PriorSet) -> Extremes:
     """Return the global extremes of ln BF10 over a set of priors, for each case of the data."""
-    cases = math.prod(test.data.shape)
-    if isinstance(priors, PriorBox):
-        return _over_box(test, priors, cases)
     if isinstance(priors, Experts):
-        return _over_experts(test, priors, cases)
-    return _over_contamination(test, priors)
+        return _over_experts(closed_form, priors)
+    if isinstance(priors, Contaminated):
+        return _over_contamination(closed_form, priors)
+    return _over_box(closed_form, cast(Box, priors))

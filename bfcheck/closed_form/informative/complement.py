@@ -17,7 +17,7 @@ _MOST_CELLS = 300
 _NOTHING = Probability(-math.inf, 0.0)
 
 
-class Law:
+class NormalVector:
     """x = mean + factor @ Z, for a standard normal Z."""
 
     def __init__(self, mean: np.ndarray, factor: np.ndarray, seed: int) -> None:
@@ -33,7 +33,7 @@ class Law:
 
 
 class Outside:
-    """Everything outside some polyhedra. The geometry is worked out once and serves every law."""
+    """Everything outside some polyhedra. The geometry is worked out once and serves every distribution."""
 
     def __init__(self, regions: Sequence[HalfSpaces]) -> None:
         self.regions = regions
@@ -71,26 +71,28 @@ class Outside:
             cells = split
         return [cell.only(cell.essential()) for cell in cells]
 
-    def probability(self, law: Law, inside: Sequence[Probability]) -> Probability:
+    def probability(self, normal: NormalVector, inside: Sequence[Probability]) -> Probability:
         """The probability of the outside, given that of each region."""
         if len(self.regions) == 1:
             rest = inside[0].complement()
-            return rest if rest.error <= TOLERANCE else self._by_cells(law)
-        if len(parts := self._independent_parts(law)) > 1:
+            return rest if rest.error <= TOLERANCE else self._by_cells(normal)
+        if len(parts := self._independent_parts(normal)) > 1:
             each = [
-                Outside([self.regions[at] for at in part]).probability(law, [inside[at] for at in part])
+                Outside([self.regions[at] for at in part]).probability(normal, [inside[at] for at in part])
                 for part in parts
             ]
             return Probability(sum(part.log for part in each), sum(part.error for part in each))
-        rest = self._by_subtraction(law, inside)
+        rest = self._by_subtraction(normal, inside)
         if rest.error <= TOLERANCE:
             return rest
         return (
-            self._by_cells(law) if self._cells is not None else min(rest, self._by_sampling(law), key=lambda p: p.error)
+            self._by_cells(normal)
+            if self._cells is not None
+            else min(rest, self._by_sampling(normal), key=lambda p: p.error)
         )
 
-    def _independent_parts(self, law: Law) -> list[np.ndarray]:
-        rows = np.concatenate([region.rows for region in self.regions]) @ law.factor
+    def _independent_parts(self, normal: NormalVector) -> list[np.ndarray]:
+        rows = np.concatenate([region.rows for region in self.regions]) @ normal.factor
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
         owner = np.repeat(np.eye(len(self.regions)), [len(region.bounds) for region in self.regions], axis=0)
         linked = owner.T @ (abs(rows @ rows.T) > 1e-13) @ owner > 0
@@ -98,7 +100,7 @@ class Outside:
             linked = linked @ linked
         return [np.flatnonzero(linked[first]) for first in np.unique(linked.argmax(axis=1))]
 
-    def _by_subtraction(self, law: Law, inside: Sequence[Probability]) -> Probability:
+    def _by_subtraction(self, normal: NormalVector, inside: Sequence[Probability]) -> Probability:
         terms = [(math.exp(each.log), each.error) for each in inside]
         total = sum(size for size, _ in terms)
         # The overlaps cannot exceed what the largest region leaves of the total.
@@ -110,34 +112,34 @@ class Outside:
                 and len(self._cells) <= len(self._intersections)
             ):
                 return Probability(0.0, math.inf)
-            overlaps = [(sign, law.of(region, part=at)) for at, (sign, region) in enumerate(self._intersections, 1)]
+            overlaps = [(sign, normal.of(region, part=at)) for at, (sign, region) in enumerate(self._intersections, 1)]
             terms = terms + [(sign * math.exp(each.log), each.error) for sign, each in overlaps]
             slack = 0.0
         rest = 1 - sum(size for size, _ in terms)
         error = slack + sum(abs(size) * error for size, error in terms if size)
         return Probability(math.log(rest), error / rest) if rest > error else Probability(0.0, math.inf)
 
-    def _by_cells(self, law: Law) -> Probability:
+    def _by_cells(self, normal: NormalVector) -> Probability:
         if not self._cells:
             return _NOTHING
-        rough = [law.of(cell, 0.1, at) for at, cell in enumerate(self._cells, 1)]
+        rough = [normal.of(cell, 0.1, at) for at, cell in enumerate(self._cells, 1)]
         shares = special.softmax([each.log for each in rough])
         # Independent errors add in quadrature, so a small cell may be known less well.
         allowed = TOLERANCE / np.sqrt(shares + 1e-300)
         parts = [
-            each if each.error <= tolerance or not share else law.of(cell, tolerance, at)
+            each if each.error <= tolerance or not share else normal.of(cell, tolerance, at)
             for at, (cell, each, tolerance, share) in enumerate(zip(self._cells, rough, allowed, shares), 1)
         ]
         total = float(np.logaddexp.reduce([each.log for each in parts]))
         errors = [math.exp(each.log - total) * each.error for each in parts if each.log > -math.inf]
         return Probability(total, math.hypot(*errors))
 
-    def _by_sampling(self, law: Law) -> Probability:
+    def _by_sampling(self, normal: NormalVector) -> Probability:
         """Count Sobol points outside the regions. If few are, approach the outside by levels (splitting)."""
-        rows, bounds = map(np.concatenate, zip(*map(law.standardised, self.regions)))
+        rows, bounds = map(np.concatenate, zip(*map(normal.standardised, self.regions)))
         lengths = np.linalg.norm(rows, axis=1)
         starts = np.cumsum([0] + [len(region.bounds) for region in self.regions[:-1]])
-        rng, dim = np.random.default_rng(law.seed), rows.shape[1]
+        rng, dim = np.random.default_rng(normal.seed), rows.shape[1]
 
         def depth(points: np.ndarray) -> np.ndarray:
             """How far each point lies inside the region that it is deepest in; negative outside them all."""

@@ -1,47 +1,26 @@
 """Bayes factors and posterior probabilities of informative hypotheses."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from bfcheck.closed_form.informative.masses import Masses, Problem
+from bfcheck.closed_form.informative.masses import FitAndComplexity, Masses
 from bfcheck.closed_form.informative.pooling import Pooled
+from bfcheck.problems.hypotheses.question import Question
+from bfcheck.problems.hypotheses.weights import Weights
+from bfcheck.support.checks import number
 from bfcheck.support.display import Printable, exp, from_log, table
-from bfcheck.support.errors import InputError, listing, number, numbers, unknown
+from bfcheck.support.errors import listing
 
 if TYPE_CHECKING:
     import xarray as xr
 
 #: The relative error that the integration aims for. A result past it says so.
 ACCURACY = 1e-3
-
-
-def _log_weights(prior_weights: Any, labels: list[str]) -> np.ndarray:
-    """ln prior weights of the hypotheses, then of Hu, then of Hc."""
-    if prior_weights is None:
-        return np.zeros(len(labels) + 2)
-    if not isinstance(prior_weights, Mapping):
-        given = np.ravel(numbers(prior_weights, "prior_weights"))
-        if len(given) not in (len(labels), len(labels) + 1):
-            raise InputError(
-                f"prior_weights needs one value for each of {listing(labels)}, and may add one for Hu and Hc."
-            )
-        prior_weights = dict(zip([*labels, "Hu", "Hc"], [*given, *given[len(labels) :]]))
-    for label in set(prior_weights) - {*labels, "Hu", "Hc"}:
-        raise unknown("hypothesis", label, [*labels, "Hu", "Hc"], " in prior_weights")
-    if absent := [label for label in labels if label not in prior_weights]:
-        raise InputError(f"prior_weights has no value for {listing(absent)}. Give one for each hypothesis.")
-    own = numbers([prior_weights[label] for label in labels], "prior_weights", minimum=0)
-    if not own.any():
-        raise InputError("prior_weights are all 0. Give at least one hypothesis a positive weight.")
-    others = numbers([prior_weights.get(label, own.mean()) for label in ("Hu", "Hc")], "prior_weights", minimum=0)
-    with np.errstate(divide="ignore"):
-        return np.log(np.concatenate([own, others]))
 
 
 @np.errstate(invalid="ignore")
@@ -74,75 +53,103 @@ class Informative(Printable):
     added and `pmp_c` with Hc added. `rel_error` bounds the numerical error of a row's masses and Bayes factors.
     """
 
-    problem: Problem
+    masses: FitAndComplexity
     fraction: float
-    single_fraction: bool
-    log_weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fraction", number(self.fraction, "fraction", minimum=0, strict=True, limit=1e12))
+
+    @property
+    def question(self) -> Question:
+        """The source, the hypotheses and the options."""
+        return self.masses.question
 
     @cached_property
-    def _logs(self) -> dict[str, np.ndarray]:
-        return _log_columns(self.problem.fit, self.problem.complexity(self.problem.estimates, self.b), self.log_weights)
+    def log_table(self) -> dict[str, np.ndarray]:
+        """The natural log of each column of `table`, from which it is printed."""
+        return _log_columns(
+            self.masses.fit, self.masses.complexity(self.masses.estimates, self.b), self.question.log_weights
+        )
 
     @property
     def log_bf_u(self) -> np.ndarray:
         """ln BF of each hypothesis against the unconstrained one."""
-        return self._logs["bf_u"][:-2]
+        return self.log_table["bf_u"][: len(self.hypotheses)]
 
     @property
     def J(self) -> int:
         """The number of independent constraints, which sets the fraction."""
-        return self.problem.set.rank
+        return self.masses.set.rank
 
     @property
     def b(self) -> np.ndarray:
         """The share of each group's information that goes into the prior."""
-        return self.problem.fractions(self.problem.estimates, self.fraction, self.single_fraction)
+        return self.masses.fractions(self.masses.estimates, self.fraction)
 
     @property
     def hypotheses(self) -> dict[str, str]:
         """The text of each hypothesis by its label."""
-        return dict(zip(self.problem.set.labels, self.problem.set.texts))
+        return dict(zip(self.masses.set.labels, self.masses.set.texts))
 
     @property
     def estimates(self) -> pd.Series:
         """The posterior means."""
-        return pd.Series(self.problem.estimates.values, self.problem.estimates.names)
+        return pd.Series(self.masses.estimates.values, self.masses.estimates.names)
 
     @property
     def posterior_cov(self) -> pd.DataFrame:
         """The posterior covariance."""
-        return pd.DataFrame(self.problem.estimates.cov, *[self.problem.estimates.names] * 2)
+        return pd.DataFrame(self.masses.estimates.cov, *[self.masses.estimates.names] * 2)
 
     @property
     def prior_cov(self) -> pd.DataFrame:
         """The covariance of the fractional prior."""
-        return pd.DataFrame(self.problem.prior_cov(self.problem.estimates, self.b), *[self.problem.estimates.names] * 2)
+        return pd.DataFrame(self.masses.prior_cov(self.masses.estimates, self.b), *[self.masses.estimates.names] * 2)
 
     def _imputation_mcse(self, pooled: Pooled) -> np.ndarray:
         """The standard error of ln BF.u over imputations, by leaving out one share of them at a time."""
-        problem, replicates = self.problem, []
+        masses, replicates = self.masses, []
         for part in pooled.jackknife():
-            b = problem.fractions(part, self.fraction, self.single_fraction)
-            replicates.append(_log_columns(problem.fit_of(part), problem.complexity(part, b), self.log_weights)["bf_u"])
+            b = masses.fractions(part, self.fraction)
+            replicates.append(
+                _log_columns(masses.fit_of(part), masses.complexity(part, b), self.question.log_weights)["bf_u"]
+            )
         return (
-            np.std(replicates, axis=0) * math.sqrt(len(replicates) - 1) if replicates else self._logs["bf_u"] * np.nan
+            np.std(replicates, axis=0) * math.sqrt(len(replicates) - 1)
+            if replicates
+            else self.log_table["bf_u"] * np.nan
         )
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """One row for each hypothesis, then Hu and Hc. A value that does not apply is NaN."""
-        logs = self._logs
+        logs = self.log_table
         columns = {name: exp(values) for name, values in logs.items() if name != "rel_error"}
         columns |= {f"log_{name}": logs[name] for name in ("fit", "complexity", "bf_u", "bf_c")}
         columns["rel_error"] = logs["rel_error"]
-        if isinstance(self.problem.estimates, Pooled):
-            columns["imputation_mcse"] = self._imputation_mcse(self.problem.estimates)
+        if isinstance(self.masses.estimates, Pooled):
+            columns["imputation_mcse"] = self._imputation_mcse(self.masses.estimates)
         return pd.DataFrame(np.column_stack(list(columns.values())), [*self.hypotheses, "Hu", "Hc"], list(columns))
+
+    @property
+    def log_bf_matrix(self) -> pd.DataFrame:
+        """ln BF of each row's hypothesis against each column's."""
+        return pd.DataFrame(self.log_bf_u[:, None] - self.log_bf_u, *[list(self.hypotheses)] * 2)
 
     @property
     def bf_matrix(self) -> pd.DataFrame:
         """The Bayes factor of each row's hypothesis against each column's."""
-        return pd.DataFrame(exp(self.log_bf_u[:, None] - self.log_bf_u), *[list(self.hypotheses)] * 2)
+        return exp(self.log_bf_matrix)
+
+    def matrix_text(self) -> str:
+        """`bf_matrix` as a table, written from the logs so that no value overflows."""
+        rows = [[label, *(from_log(value, 4) for value in row)] for label, row in self.log_bf_matrix.iterrows()]
+        return table(["BF of row against column", *self.hypotheses], rows)
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """What was analysed, which a cross-check must share."""
+        return self.question.subject | {"fractions": {self.fraction}}
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the table, J and b as a dataset."""
@@ -152,19 +159,23 @@ class Informative(Printable):
     def summary(self) -> str:
         names = ("fit", "complexity", "bf_u", "bf_c", "pmp_a", "pmp_b", "pmp_c")
         rows = [
-            [label, *(from_log(self._logs[name][at], 4) for name in names)] for at, label in enumerate(self.table.index)
+            [label, *(from_log(self.log_table[name][at], 4) for name in names)]
+            for at, label in enumerate(self.table.index)
         ]
         lines = [
             "Informative hypotheses",
-            f"Data: {self.problem.description}",
+            *self.question.setting(),
             *(f"{label}: {text}" for label, text in self.hypotheses.items()),
             table(("", "fit", "complexity", "BF.u", "BF.c", "PMPa", "PMPb", "PMPc"), rows),
             "BF.u and BF.c are the evidence for a hypothesis against Hu (no constraints) and against its complement.",
             f"fraction = {self.fraction:g}, J = {self.J}, b = {listing(f'{b:.4g}' for b in self.b)}",
         ]
-        if self._logs["complexity"][-1] == -math.inf:
+        if (weights := self.question.log_weights).any():
+            named = zip([*self.hypotheses, "Hu", "Hc"], weights)
+            lines.append(f"Prior weights: {', '.join(f'{label} {from_log(weight)}' for label, weight in named)}")
+        if self.log_table["complexity"][-1] == -math.inf:
             lines.append("Hc is empty: the hypotheses cover every possibility, so there is no PMPc.")
-        if self.single_fraction:
+        if self.question.single_fraction:
             lines.append("One fraction serves all groups. This variant is inconsistent when group sizes differ.")
         if "imputation_mcse" in self.table:
             lines.append(
@@ -178,16 +189,13 @@ class Informative(Printable):
         return "\n".join(lines)
 
 
-def evaluate(
-    problem: Problem, fraction: float, single_fraction: bool = False, prior_weights: Any = None
-) -> Informative:
-    """Evaluate a parsed problem at one fraction."""
-    fraction = number(fraction, "fraction", minimum=0, strict=True, limit=1e12)
-    return Informative(problem, fraction, bool(single_fraction), _log_weights(prior_weights, problem.set.labels))
-
-
 def informative(
-    source: Any, hypotheses: str, fraction: float = 1, *, prior_weights: Any = None, single_fraction: bool = False
+    source: object,
+    hypotheses: str,
+    fraction: float = 1,
+    *,
+    prior_weights: Weights = None,
+    single_fraction: bool = False,
 ) -> Informative:
     """Evaluate hypotheses by the approximate adjusted fractional Bayes factor, BF.u = fit / complexity.
 
@@ -205,6 +213,16 @@ def informative(
     single_fraction : bool
         Use b = J / N for all groups together: the inconsistent variant, for teaching and replication.
 
+    Returns
+    -------
+    Informative
+        Its `table` has fit, complexity, Bayes factors and posterior probabilities.
+
+    References
+    ----------
+    Gu, Mulder and Hoijtink (2018), Approximated adjusted fractional Bayes factors; for groups, Hoijtink, Gu and
+    Mulder (2018), Bayesian evaluation of informative hypotheses for multiple populations.
+
     Examples
     --------
     >>> import bfcheck as bf
@@ -212,4 +230,4 @@ def informative(
     >>> float(bf.informative(source, "a > 0 & b > 0").table.loc["H1", "bf_c"].round(2))
     18.86
     """
-    return evaluate(Problem(source, hypotheses), fraction, single_fraction, prior_weights)
+    return Informative(FitAndComplexity(Question(source, hypotheses, prior_weights, single_fraction)), fraction)

@@ -1,6 +1,7 @@
 """The estimates and covariance that each kind of data gives."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,17 +11,21 @@ from bfcheck.problems.data.columns import is_constant
 from bfcheck.problems.data.estimates import Estimates, inverse
 from bfcheck.problems.data.means import RepeatedMeasures, TrimmedMeans
 from bfcheck.problems.data.t_test import Sample
+from bfcheck.problems.hypotheses.question import Source
 from bfcheck.support.errors import InputError
 
+if TYPE_CHECKING:
+    from bfcheck.problems.data.regression import LinearModel
 
-def _independent_means(names: Any, means: Any, variances: Any, sizes: Any) -> Estimates:
+
+def _independent_means(
+    names: Iterable[str], means: Iterable[float], variances: Iterable[float], sizes: Sequence[float]
+) -> Estimates:
     precisions = [np.array([[size / variance]]) for size, variance in zip(sizes, variances)]
     return Estimates.from_precisions(dict(zip(names, means)), precisions, sizes, shared=0)
 
 
 def _t_test(sample: Sample) -> Estimates:
-    if sample.shape:
-        raise InputError("Informative hypotheses take one data set, but the data are an array. Pick one case.")
     means, sds = moments(sample)
     if len(means) == 1:
         return Estimates({sample.names[0]: means[0]}, [[sds[0] ** 2 / sample.n]], sample.n)
@@ -28,7 +33,7 @@ def _t_test(sample: Sample) -> Estimates:
     return _independent_means("xy", means, np.square(spreads), sample.sizes)
 
 
-def _standardized(model: Any) -> Estimates:
+def _standardized(model: "LinearModel") -> Estimates:
     """Standardised slopes, with the delta method's covariance under multivariate normality."""
     both = np.corrcoef(np.column_stack([model.design[:, 1:], model.y]).T)
     among, with_outcome = both[:-1, :-1], both[:-1, -1]
@@ -41,7 +46,7 @@ def _standardized(model: Any) -> Estimates:
     return Estimates(dict(zip(model.names[1:], slopes)), (cov + cov.T) / 2, model.n)
 
 
-def _linear(model: Any) -> Estimates:
+def _linear(model: "LinearModel") -> Estimates:
     triangle, projected, squares = least_squares(model)
     root = np.linalg.inv(triangle)
     values = dict(zip(model.names, root @ projected))
@@ -67,7 +72,7 @@ def _trimmed(data: TrimmedMeans) -> Estimates:
     return _independent_means(data.groups, means, variances, [len(values) for values in data.groups.values()])
 
 
-def estimates_of(source: Any) -> Estimates:
+def estimates_of(source: Source) -> Estimates:
     """Return the normal approximation to a source's likelihood."""
     if isinstance(source, Estimates):
         return source
@@ -78,16 +83,4 @@ def estimates_of(source: Any) -> Estimates:
     if isinstance(source, RepeatedMeasures):
         n = len(source.values)
         return Estimates(dict(zip(source.names, source.values.mean(axis=0))), np.cov(source.values.T) / n, n)
-    if hasattr(source, "standardize"):
-        return _standardized(source) if source.standardize else _linear(source)
-    if hasattr(source, "cov_params"):
-        return Estimates.from_statsmodels(source)
-    raise InputError(
-        f"Cannot test hypotheses on a {type(source).__name__}. Give TwoSample, OneSample, LinearModel, "
-        "RepeatedMeasures, TrimmedMeans, Estimates, a statsmodels fit, or the result of pool()."
-    )
-
-
-def describe(source: Any, estimates: Estimates) -> str:
-    """Say what a source is. A statsmodels fit has no useful words for itself."""
-    return repr(estimates if hasattr(source, "cov_params") else source)
+    return _standardized(source) if source.standardize else _linear(source)

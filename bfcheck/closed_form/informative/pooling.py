@@ -1,14 +1,15 @@
 """Estimates pooled over imputations, with the effective sample size (Hoijtink, Gu, Mulder and Rosseel, 2019)."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from bfcheck.closed_form.informative.fitting import describe, estimates_of
+from bfcheck.closed_form.informative.fitting import estimates_of
 from bfcheck.problems.data.estimates import Estimates, Group, inverse
+from bfcheck.problems.hypotheses.question import Source, as_source
+from bfcheck.support.checks import Numbers
 from bfcheck.support.display import plain
-from bfcheck.support.errors import InputError, Numbers, listing
+from bfcheck.support.errors import InputError, listing
 
 _JACKKNIFE_SHARES = 10
 
@@ -26,9 +27,9 @@ def _missing_information(added: np.ndarray, total: np.ndarray, imputations: int,
 class Pooled(Estimates):
     """Rubin's pooled estimates and total covariance, whose sizes are the effective ones."""
 
-    def __init__(self, parts: Sequence[Estimates], description: str = "") -> None:
+    def __init__(self, parts: Sequence[Estimates], sources: Sequence[Source] = ()) -> None:
         first, count = parts[0], len(parts)
-        self._parts, self._description, self.names = parts, description, first.names
+        self._parts, self.imputations, self.names = parts, tuple(sources), first.names
         values = np.array([part.values for part in parts])
         within = np.mean([part.cov for part in parts], axis=0)
         added = (1 + 1 / count) * np.atleast_2d(np.cov(values.T))
@@ -71,11 +72,28 @@ class Pooled(Estimates):
 
     def __repr__(self) -> str:
         lambdas, sizes = (listing(f"{value:.3g}" for value in values) for values in (self._lambdas, self.sizes))
-        return f"{self._description}, {len(self._parts)} imputations pooled: lambda = {lambdas}; effective n = {sizes}"
+        return (
+            f"{(self.imputations or self._parts)[0]}, {len(self._parts)} imputations pooled: lambda = {lambdas}; "
+            f"effective n = {sizes}"
+        )
 
 
-def pool(sources: Iterable[Any]) -> Pooled:
+def pool(sources: Iterable[object]) -> Pooled:
     """Pool one analysis over imputed data sets, made here or elsewhere, into a source for `informative`.
+
+    Parameters
+    ----------
+    sources : iterable
+        The same model, of any kind that `informative` takes, on each completed data set.
+
+    Returns
+    -------
+    Pooled
+        Estimates with Rubin's total covariance, the fraction of missing information `lambda_`, and `n_eff`.
+
+    References
+    ----------
+    Hoijtink, Gu, Mulder and Rosseel (2019), Computing Bayes factors from data with missing values.
 
     Examples
     --------
@@ -84,10 +102,8 @@ def pool(sources: Iterable[Any]) -> Pooled:
     >>> round(pooled.lambda_, 2), round(pooled.n_eff)
     (0.39, 31)
     """
-    parts, description = [], ""
-    for source in sources:
-        parts.append(estimates_of(source))
-        description = description or describe(source, parts[0])
+    given = [as_source(source) for source in sources]
+    parts = [estimates_of(source) for source in given]
     if len(parts) < 2:
         raise InputError(f"Pooling needs at least 2 imputations, but got {len(parts)}.")
     for part in parts:
@@ -96,4 +112,4 @@ def pool(sources: Iterable[Any]) -> Pooled:
                 f"The imputations have different parameters or groups: {listing(parts[0].names)} against "
                 f"{listing(part.names)}. Fit the same model to each, and do not impute a factor as a number."
             )
-    return Pooled(parts, description)
+    return Pooled(parts, given)

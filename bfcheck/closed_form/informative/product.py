@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bfcheck.closed_form.informative.evaluation import Informative
-from bfcheck.problems.hypotheses.hypothesis_set import Region
+from bfcheck.problems.hypotheses.hypothesis_set import labels_by_meaning
 from bfcheck.support.display import Printable, exp, from_log, table
 from bfcheck.support.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +24,17 @@ class Product(Printable):
     by_study: pd.DataFrame
     #: Hypotheses that some study did not test.
     left_out: tuple[str, ...]
+    studies: tuple[Informative, ...]
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """What was analysed, which a cross-check must share."""
+        return {"data": [study.subject for study in self.studies]}
+
+    def to_dataset(self) -> "xr.Dataset":
+        """Return the products and each study's share as a dataset over `row` and `study`."""
+        dataset = self.table.rename_axis("row").to_xarray().assign_attrs(left_out="; ".join(self.left_out))
+        return dataset.assign(log_bf_c=(("row", "study"), self.by_study.to_numpy()), study=list(self.by_study))
 
     def summary(self) -> str:
         rows = [
@@ -33,19 +48,22 @@ class Product(Printable):
         return "\n".join(lines + [f"Not tested in every study: {text}" for text in self.left_out])
 
 
-def _labels_by_meaning(studies: Sequence[Informative]) -> dict[Region, dict[int, str]]:
-    """Each distinct hypothesis, as it was first written, with its label in each study that tested it."""
-    found: dict[Region, dict[int, str]] = {}
-    for place, study in enumerate(studies):
-        for label, hypothesis in zip(study.hypotheses, study.problem.set.hypotheses):
-            own = hypothesis.region
-            known = next((each for each in found if each.implies(own) and own.implies(each)), own)
-            found.setdefault(known, {}).setdefault(place, label)
-    return found
-
-
 def product_bayes_factor(studies: Sequence[Informative] | Mapping[str, Informative]) -> Product:
     """Multiply BF.c over the results of `informative`, matching hypotheses by the values that satisfy them.
+
+    Parameters
+    ----------
+    studies : list or dict of results of `informative`
+
+    Returns
+    -------
+    Product
+        A row for each hypothesis that every study tested.
+
+    References
+    ----------
+    Van Lissa, Clapper and Kuiper (2024), A tutorial on aggregating evidence from conceptual replication studies using
+    the product Bayes factor.
 
     Examples
     --------
@@ -61,7 +79,7 @@ def product_bayes_factor(studies: Sequence[Informative] | Mapping[str, Informati
     results = list(named.values())
     if not results or not all(isinstance(each, Informative) for each in results):
         raise InputError("product_bayes_factor takes a list or a dictionary of results of informative().")
-    matches = _labels_by_meaning(results)
+    matches = labels_by_meaning([each.question.set for each in results])
     common = {region: labels for region, labels in matches.items() if len(labels) == len(results)}
     if not common:
         raise InputError("No hypothesis was tested in every study. Give the parameters the same names in each.")
@@ -76,4 +94,5 @@ def product_bayes_factor(studies: Sequence[Informative] | Mapping[str, Informati
         pd.DataFrame(columns | {"rel_error": errors.sum(axis=1)}, index),
         pd.DataFrame(log_bf, index, list(map(str, named))),
         tuple(region.text for region in matches if region not in common),
+        tuple(results),
     )

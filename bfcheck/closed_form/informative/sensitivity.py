@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from bfcheck.closed_form.informative.evaluation import Informative, evaluate
-from bfcheck.closed_form.informative.masses import Problem
+from bfcheck.closed_form.informative.evaluation import Informative
+from bfcheck.closed_form.informative.masses import FitAndComplexity
+from bfcheck.problems.hypotheses.question import Question
+from bfcheck.problems.hypotheses.weights import Weights
+from bfcheck.support.checks import numbers
 from bfcheck.support.display import Printable, exp, from_log, span, table
-from bfcheck.support.errors import numbers
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,9 +30,14 @@ class Sensitivity(Printable):
         return pd.concat({at: result.table for at, result in self.results.items()}, names=["fraction", "hypothesis"])
 
     @property
+    def main(self) -> Informative:
+        """The evaluation at the first fraction."""
+        return next(iter(self.results.values()))
+
+    @property
     def hypotheses(self) -> dict[str, str]:
         """The text of each hypothesis by its label."""
-        return next(iter(self.results.values())).hypotheses
+        return self.main.hypotheses
 
     @property
     def interval(self) -> pd.DataFrame:
@@ -45,6 +52,11 @@ class Sensitivity(Printable):
             logs[f"lower{suffix}"], logs[f"upper{suffix}"] = np.sort([end[column] for end in ends], axis=0)
         columns = {name: exp(values) for name, values in logs.items()}
         return pd.DataFrame(columns | {f"log_{name}": values for name, values in logs.items()}, list(self.hypotheses))
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """What was analysed, which a cross-check must share."""
+        return self.main.subject | {"fractions": set(self.results)}
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the tables as a dataset over `fraction` and `row`."""
@@ -66,23 +78,39 @@ class Sensitivity(Printable):
         return f"Sensitivity to the fraction\n{table(header, rows)}"
 
 
-def over_fractions(problem: Problem, fractions: float | Sequence[float], **options: Any) -> Sensitivity:
-    """Evaluate a parsed problem at each fraction."""
-    values = np.ravel(numbers(fractions, "fraction", minimum=0, strict=True)).tolist()
-    return Sensitivity({fraction: evaluate(problem, fraction, **options) for fraction in values})
+def over_fractions(question: Question, fractions: float | Sequence[float]) -> Sensitivity:
+    """Evaluate a question at each fraction."""
+    values, masses = (
+        np.ravel(numbers(fractions, "fraction", minimum=0, strict=True)).tolist(),
+        FitAndComplexity(question),
+    )
+    return Sensitivity({fraction: Informative(masses, fraction) for fraction in values})
 
 
 def sensitivity(
-    source: Any,
+    source: object,
     hypotheses: str,
     fractions: Sequence[float] = (1, 2, 3),
     *,
-    prior_weights: Any = None,
+    prior_weights: Weights = None,
     single_fraction: bool = False,
 ) -> Sensitivity:
     """Evaluate informative hypotheses at several fractions, and bound their Bayes factors over that range.
 
-    The other arguments are those of `informative`.
+    Parameters
+    ----------
+    source, hypotheses, prior_weights, single_fraction
+        As in `informative`.
+    fractions : sequence of float
+
+    Returns
+    -------
+    Sensitivity
+        The evaluation at each fraction in `results`, and the robust `interval` of each Bayes factor.
+
+    References
+    ----------
+    Hoijtink, Mulder, van Lissa and Gu (2019), A tutorial on testing hypotheses using the Bayes factor.
 
     Examples
     --------
@@ -91,5 +119,4 @@ def sensitivity(
     >>> result.interval.loc["H1", ["lower", "upper"]].round(6).tolist()
     [5.0, 10.0]
     """
-    options = {"prior_weights": prior_weights, "single_fraction": single_fraction}
-    return over_fractions(Problem(source, hypotheses), fractions, **options)
+    return over_fractions(Question(source, hypotheses, prior_weights, single_fraction), fractions)

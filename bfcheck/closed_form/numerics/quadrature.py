@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from bfcheck.support.errors import Numbers
+from bfcheck.support.checks import Numbers
 
 #: Terms this many e-folds below the largest are left out: 2e-9 of it.
 NEGLIGIBLE = 20.0
@@ -18,7 +18,7 @@ def log_sum(log_terms: np.ndarray) -> Numbers:
     return np.log(np.exp(log_terms - top).sum(axis=-1)) + top[..., 0]
 
 
-def spread(value: Numbers) -> Numbers:
+def with_node_axis(value: Numbers) -> Numbers:
     """Give an array a last axis along which quadrature nodes can broadcast."""
     return value[..., None] if isinstance(value, np.ndarray) else value
 
@@ -98,3 +98,9 @@ def log_integral(log_f: Callable[[np.ndarray, np.ndarray], np.ndarray], breaks: 
         case, left, width = case[~done], left[~done], width[~done] / 2
         case, left, width = np.tile(case, 2), np.concatenate([left, left + width]), np.tile(width, 2)
     return settled
+
+
+def log_mix(log_kept: Numbers, log_moved: Numbers, epsilon: Numbers) -> Numbers:
+    """ln BF10 of a prior with a share epsilon moved elsewhere. The Bayes factor is linear in the prior."""
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(np.log1p(-epsilon) + log_kept, np.log(epsilon) + log_moved)

@@ -2,20 +2,27 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from bfcheck.closed_form.numerics.quadrature import in_chunks, largest, log_sum, spread
+from bfcheck.closed_form.numerics.quadrature import in_chunks, largest, log_mix, log_sum, with_node_axis
+from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.closed_form.t_test import gonen
 from bfcheck.closed_form.t_test.statistic import Statistic, moments, pooled_sd, statistic
+from bfcheck.problems.data.columns import common_shape
 from bfcheck.problems.data.t_test import Imputed, Sample
-from bfcheck.problems.priors.effect import Mixture, Null, Prior
+from bfcheck.problems.priors.effect import Mixture, Prior
+from bfcheck.problems.priors.null import Null
+from bfcheck.support.checks import Numbers
 from bfcheck.support.diagnostics import Diagnostic
-from bfcheck.support.errors import InputError, Numbers
+from bfcheck.support.errors import InputError
 
-# Past this, the mixing law is so narrow that integrating over the effect itself takes fewer nodes.
+# Past this, the mixing distribution is so narrow that integrating over the effect itself takes fewer nodes.
 _MOST_MIXTURE_DF = 50
+# With fewer effective imputations, their spread is no sound estimate of the error.
+_FEWEST_IMPUTATIONS = 10
+# How many cases to evaluate at once, so that their quadrature nodes together stay in the processor's cache.
+_CHUNKS = {"normal": 2048, "centred mixture": 512, "shifted mixture": 32, "adaptive": 16}
 
 
 def log_bf_point_null(stat: Statistic, prior: Prior) -> Numbers:
@@ -27,9 +34,11 @@ def log_bf_point_null(stat: Statistic, prior: Prior) -> Numbers:
 
     def by_formula(of_normal: gonen.Formula, t: Numbers) -> Numbers:
         if prior.df == math.inf:
-            return in_chunks(of_normal, 2048, t, stat.df, loc, scale * scale)
+            return in_chunks(of_normal, _CHUNKS["normal"], t, stat.df, loc, scale * scale)
         mixture = partial(gonen.log_bf_student, prior_df=prior.df, of_normal=of_normal)
-        return in_chunks(mixture, 32 if largest(abs(loc)) else 512, t, stat.df, loc, scale)
+        return in_chunks(
+            mixture, _CHUNKS["shifted mixture" if largest(abs(loc)) else "centred mixture"], t, stat.df, loc, scale
+        )
 
     if has_formula and support == (-math.inf, math.inf):
         return by_formula(gonen.log_bf_normal, stat.t)
@@ -41,7 +50,7 @@ def log_bf_point_null(stat: Statistic, prior: Prior) -> Numbers:
         if largest(-t) < -truncated.LOWEST_T:
             return by_formula(truncated.log_bf_half_normal, t)
     ends = prior.lower * root, prior.upper * root
-    return in_chunks(truncated.log_bf_truncated, 16, stat.t, stat.df, loc, scale, *ends, prior.df)
+    return in_chunks(truncated.log_bf_truncated, _CHUNKS["adaptive"], stat.t, stat.df, loc, scale, *ends, prior.df)
 
 
 def _log_bf_within(stat: Statistic, prior: Prior, pieces: list[tuple[float, float]]) -> Numbers:
@@ -55,17 +64,12 @@ def _log_bf_within(stat: Statistic, prior: Prior, pieces: list[tuple[float, floa
     return np.logaddexp.reduce([share + part for share, part in zip(shares, parts)])
 
 
-def log_mix(log_kept: Numbers, log_moved: Numbers, epsilon: Numbers) -> Numbers:
-    """ln BF10 of a prior with a share epsilon moved elsewhere. The Bayes factor is linear in the prior."""
-    with np.errstate(divide="ignore"):
-        return np.logaddexp(np.log1p(-epsilon) + log_kept, np.log(epsilon) + log_moved)
-
-
-class TTest:
-    """Data and a null hypothesis, ready to be evaluated under many priors."""
+class TTest(ClosedForm):
+    """The closed form of one sample, two samples, or their imputed copies."""
 
     def __init__(self, data: Sample | Imputed, null: Null | None = None) -> None:
-        self.data, self.null = data, null
+        self.data, self.null, self.shape = data, null, data.shape
+        self.single_peaked = null is None and not isinstance(data, Imputed)
         if isinstance(data, Imputed):
             each = [statistic(sample) for sample in data.samples]
             self.statistic = each[0]._replace(t=np.array([stat.t for stat in each]))
@@ -97,7 +101,7 @@ class TTest:
             moved = self._sides(point, stat)[0] if math.isfinite(prior.point) else -math.inf
             return log_mix(self._sides(prior.base, stat)[0], moved, prior.epsilon), 0.0
         if isinstance(self.data, Imputed):
-            prior = Prior(prior.df, spread(prior.loc), spread(prior.scale), prior.lower, prior.upper)
+            prior = Prior(prior.df, with_node_axis(prior.loc), with_node_axis(prior.scale), prior.lower, prior.upper)
         if self.null is None:
             return log_bf_point_null(stat, prior), 0.0
         outside, inside = self.null.split(prior)
@@ -111,14 +115,26 @@ class TTest:
         return list(np.broadcast_arrays(h1 - origin, h0 - origin))
 
     def log_bf10(self, prior: Prior | Mixture, cases: np.ndarray | None = None) -> Numbers:
-        """ln BF10 under a prior, for all of the data or for chosen `cases` of array data."""
         if isinstance(self.data, Imputed):
             h1, h0 = (np.logaddexp.reduce(terms, axis=-1) for terms in self._imputation_terms(prior))
         else:
+            if self.shape and cases is None and isinstance(prior, Prior):
+                common_shape([self, prior.loc, prior.scale])
             h1, h0 = self._sides(prior, self.statistic if cases is None else self.at(cases))
         return h1 - h0
 
-    def imputation_error(self, prior: Prior | Mixture) -> tuple[Any, tuple[Diagnostic, ...]]:
+    def standard_error(self, cases: np.ndarray) -> Numbers:
+        return self.at(cases).n_eff ** -0.5
+
+    def plausible_effects(self, cases: np.ndarray) -> tuple[Numbers, Numbers]:
+        if self.null is not None or (isinstance(self.data, Imputed) and self.data.model == "alternative"):
+            raise InputError("A contamination class needs the point null, and imputations that do not use the prior.")
+        t, df, n_eff = self.at(cases)
+        peak, width = (each / np.sqrt(n_eff) for each in gonen.likelihood_peak(t, df))
+        low, high = peak - 3 * width, peak + 3 * width
+        return (low.min(), high.max()) if isinstance(self.data, Imputed) else (low, high)
+
+    def error(self, prior: Prior | Mixture) -> tuple[Numbers, tuple[Diagnostic, ...]]:
         """The standard error of ln BF10 that comes from the finite number of imputations, and its check."""
         if not isinstance(self.data, Imputed):
             return 0.0, ()
@@ -127,4 +143,4 @@ class TTest:
         m = h1.shape[-1]
         effective = min((1 / (shares**2).sum(axis=-1)).min() for shares in (h1, h0))
         error = np.sqrt(((h1 - h0) ** 2).sum(axis=-1) * m / (m - 1))
-        return error, (Diagnostic.of("imputations", effective, 10, "the effective count"),)
+        return error, (Diagnostic.of("imputations", effective, _FEWEST_IMPUTATIONS, "the effective count"),)

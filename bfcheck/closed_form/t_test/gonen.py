@@ -10,8 +10,8 @@ from functools import cache
 
 import numpy as np
 
-from bfcheck.closed_form.numerics.quadrature import inverse_gamma_rule, largest, log_sum, spread
-from bfcheck.support.errors import Numbers
+from bfcheck.closed_form.numerics.quadrature import inverse_gamma_rule, largest, log_sum, with_node_axis
+from bfcheck.support.checks import Numbers
 
 type Formula = Callable[[Numbers, Numbers, Numbers, Numbers], Numbers]
 
@@ -32,9 +32,11 @@ def log_chi_mgf(z: Numbers, k: Numbers) -> Numbers:
 
     def area(mode_squared: Numbers) -> Numbers:
         sd = (mode_squared + k) ** -0.5
-        u = spread(sd) * nodes
+        u = with_node_axis(sd) * nodes
         growth = np.expm1(u)
-        return sd * np.exp(spread(k) * (u - growth) - spread(mode_squared / 2) * growth * growth).sum(axis=-1)
+        return sd * np.exp(with_node_axis(k) * (u - growth) - with_node_axis(mode_squared / 2) * growth * growth).sum(
+            axis=-1
+        )
 
     shift = np.arcsinh(z / (2 * k**0.5))
     mode = k**0.5 * np.exp(shift)
@@ -67,4 +69,7 @@ def log_bf_student(
     """ln BF10 for a Student-t prior on lambda, as an inverse-gamma mixture of normal priors' Bayes factors."""
     reach = math.ceil(math.log1p(largest(2 * (t * t + loc * loc) / (scale * scale))))
     g, log_weights = inverse_gamma_rule(prior_df, reach)
-    return log_sum(of_normal(spread(t), spread(df), spread(loc), spread(scale * scale) * g) + log_weights)
+    return log_sum(
+        of_normal(with_node_axis(t), with_node_axis(df), with_node_axis(loc), with_node_axis(scale * scale) * g)
+        + log_weights
+    )

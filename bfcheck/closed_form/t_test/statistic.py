@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bfcheck.problems.data.t_test import MAX_T, Sample
-from bfcheck.support.errors import Numbers, numbers
+from bfcheck.support.checks import Numbers, numbers
 
 
 class Statistic(NamedTuple):
@@ -44,6 +44,6 @@ def statistic(sample: Sample) -> Statistic:
     t = sample.t
     if t is None:
         means, sds = moments(sample)
-        difference = means[0] - (means[1] if len(means) == 2 else getattr(sample, "mu", 0.0))
+        difference = means[0] - (means[1] if len(means) == 2 else sample.mu)
         t = numbers(difference / pooled_sd(sds, sizes) * np.sqrt(n_eff), "The t value", limit=MAX_T)
     return Statistic(t, sum(sizes) - len(sizes), n_eff)

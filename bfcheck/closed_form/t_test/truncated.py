@@ -7,7 +7,8 @@ from scipy import special
 
 from bfcheck.closed_form.numerics.quadrature import log_integral
 from bfcheck.closed_form.t_test.gonen import likelihood_peak, log_bf_normal, log_likelihood_ratio
-from bfcheck.support.errors import InputError, Numbers
+from bfcheck.support.checks import Numbers
+from bfcheck.support.errors import InputError
 
 LOWEST_T = -30.0
 

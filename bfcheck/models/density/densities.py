@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+#: A symbolic tensor or variable. PyTensor's own annotations do not describe its operators.
+type Tensor = Any
 type Pointwise = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
@@ -35,7 +37,7 @@ def defined(log_p: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Member:
+class FamilyMember:
     """One density of a family."""
 
     family: Densities

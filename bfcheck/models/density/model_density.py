@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from numpy.typing import ArrayLike
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.sharedvalue import SharedVariable
@@ -20,7 +20,8 @@ from pytensor.graph.traversal import ancestors, graph_inputs
 from pytensor.tensor.random.type import RandomGeneratorType
 from pytensor.xtensor import as_xtensor
 
-from bfcheck.models.density.numpy_backend import Program
+from bfcheck.models.density.densities import Tensor
+from bfcheck.models.density.numpy_backend import NumpyFunction
 from bfcheck.support.errors import InputError
 
 # The largest intermediate array of a chunk: small enough for the cache, large enough to hide Python.
@@ -30,17 +31,17 @@ _CHUNK_ELEMENTS = 2**15
 _PATIENCE = 12_000_000
 
 
-def shared_inputs(outputs: Sequence[Any]) -> list[Any]:
+def shared_inputs(outputs: Sequence[Tensor]) -> list[Tensor]:
     """The data containers that these graphs read."""
     return [each for each in graph_inputs(outputs) if isinstance(each, SharedVariable)]
 
 
-def batched(variable: Any, *leading: int | None) -> Any:
+def batched(variable: Tensor, *leading: int | None) -> Tensor:
     """A symbolic input like `variable`, with batch axes in front."""
     return pt.tensor(dtype=variable.dtype, shape=(*leading, *variable.type.shape))
 
 
-def unlabelled(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+def unlabelled(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
     """The same graph on plain tensors, since the labelled ones of `pymc.dims` take no anonymous batch axes."""
     labelled = [each for each in inputs if hasattr(each.type, "dims")]
     if not any(hasattr(each.type, "dims") for each in ancestors(outputs)):
@@ -51,7 +52,7 @@ def unlabelled(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[list[Any]
     return [plain.get(each, each) for each in inputs], rewrite_graph(tensors, include=("lower_xtensor",))
 
 
-def _checks_as_walls(log_p: Any) -> Any:
+def _checks_as_walls(log_p: Tensor) -> Tensor:
     """Make an invalid parameter give -inf. Left until after batching, one point's check would fail them all."""
     graph = FunctionGraph(outputs=[log_p], clone=True, copy_inputs=False, copy_orphans=False)
     dfs_rewriter(local_check_parameter_to_ninf_switch).rewrite(graph)
@@ -74,8 +75,8 @@ class CompiledModel:
         self,
         model: pm.Model,
         varying: Sequence[str] = (),
-        terms: Sequence[Any] | None = None,
-        variables: Sequence[Any] | None = None,
+        terms: Sequence[Tensor] | None = None,
+        variables: Sequence[Tensor] | None = None,
     ) -> None:
         variables = model.free_RVs if variables is None else variables
         self.names = [variable.name for variable in variables]
@@ -94,37 +95,39 @@ class CompiledModel:
         self._log_p = rewrite_pregrad(_checks_as_walls(log_p))
 
     @cached_property
-    def _gradient(self) -> list[Any] | None:
+    def _gradient(self) -> list[Tensor] | None:
         try:
             return pt.grad(self._log_p, self._values, disconnected_inputs="ignore")
         except (NotImplementedError, NullTypeGradError):
             return None
 
-    def _over_batches(self, outputs: list[Any]) -> Program:
+    def _over_batches(self, outputs: list[Tensor]) -> NumpyFunction:
         values = [batched(value, None, None) for value in self._values]
         data = [
             batched(each, None, 1) if shared.name in self.varying else each
             for shared, each in zip(self.data, self._data)
         ]
-        return Program(values, data, vectorize_graph(outputs, dict(zip([*self._values, *self._data], values + data))))
+        return NumpyFunction(
+            values, data, vectorize_graph(outputs, dict(zip([*self._values, *self._data], values + data)))
+        )
 
     @cached_property
-    def log_p(self) -> Program:
+    def log_p(self) -> NumpyFunction:
         """The log density over (members, points)."""
         return self._over_batches([self._log_p])
 
     @cached_property
-    def with_gradient(self) -> Program | None:
+    def with_gradient(self) -> NumpyFunction | None:
         """The log density and its gradient over (members, points), or None if it has no gradient."""
         return self._over_batches([self._log_p, *self._gradient]) if self._gradient else None
 
     @cached_property
-    def pointwise(self) -> Program | None:
+    def pointwise(self) -> NumpyFunction | None:
         """The log density and its gradient at one point, or None if it has no gradient."""
-        return Program(self._values, self._data, [self._log_p, *self._gradient]) if self._gradient else None
+        return NumpyFunction(self._values, self._data, [self._log_p, *self._gradient]) if self._gradient else None
 
     @cached_property
-    def machine_code(self) -> Callable[..., list[Any]]:
+    def machine_code(self) -> Callable[..., list[Tensor]]:
         """`pointwise` as PyTensor compiles it, with the data after the values."""
         outputs = [self._log_p, *(self._gradient or ())]
         return pm.compile(
@@ -139,7 +142,10 @@ class ModelDensity:
     """
 
     def __init__(
-        self, compiled: CompiledModel, shapes: Mapping[str, tuple[int, ...]], data: Mapping[str, Any] | None = None
+        self,
+        compiled: CompiledModel,
+        shapes: Mapping[str, tuple[int, ...]],
+        data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         self._compiled, given = compiled, data or {}
         self._data = [
@@ -151,16 +157,16 @@ class ModelDensity:
         ends = np.cumsum([math.prod(shape) for shape in self._shapes]).tolist()
         self._parts = [slice(start, end) for start, end in zip([0, *ends], ends)]
         self.dim: int = ends[-1]
-        self._chunks: dict[Program, int] = {}
-        self._bound: dict[Program, tuple[bytes, Callable[..., list[Any]]]] = {}
+        self._chunks: dict[NumpyFunction, int] = {}
+        self._bound: dict[NumpyFunction, tuple[bytes, Callable[..., list[Tensor]]]] = {}
 
     def _split(self, points: np.ndarray) -> list[np.ndarray]:
         return [points[..., at].reshape(points.shape[:-1] + shape) for at, shape in zip(self._parts, self._shapes)]
 
-    def _data_of(self, members: Any) -> list[Any]:
+    def _data_of(self, members: Tensor) -> list[Tensor]:
         return [value[members] if varies else value for value, varies in zip(self._data, self._varies)]
 
-    def _chunk(self, program: Program, point: np.ndarray, member: np.ndarray) -> int:
+    def _chunk(self, program: NumpyFunction, point: np.ndarray, member: np.ndarray) -> int:
         """How many points go in a chunk, from how fast the largest intermediate array grows with them."""
         if program not in self._chunks:
             data = self._data_of(member[:, None])
@@ -170,7 +176,7 @@ class ModelDensity:
             self._chunks[program] = max(min(_CHUNK_ELEMENTS // per_point, 8192), min(8, 2**22 // per_point), 1)
         return self._chunks[program]
 
-    def _evaluate(self, program: Program, points: np.ndarray, members: np.ndarray, width: int) -> np.ndarray:
+    def _evaluate(self, program: NumpyFunction, points: np.ndarray, members: np.ndarray, width: int) -> np.ndarray:
         count = points.shape[1]
         result = np.empty((len(members), count, width))
         if not result.size:

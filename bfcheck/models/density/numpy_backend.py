@@ -229,7 +229,7 @@ def _inline(graph: FunctionGraph, only: Sequence[str] = ()) -> bool:
     return opened
 
 
-class Program:
+class NumpyFunction:
     """A graph of `inputs`, which change at every call, and `data`, which are bound once for many calls."""
 
     def __init__(self, inputs: Sequence[Variable], data: Sequence[Variable], outputs: Sequence[Variable]) -> None:

@@ -5,28 +5,29 @@ does not. These maps leave both close to normal, so that NUTS and the proposals 
 """
 
 import math
-from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
 
+from bfcheck.models.density.densities import Tensor
 
-def _normal_cdf(u: Any) -> Any:
+
+def _normal_cdf(u: Tensor) -> Tensor:
     return pt.erfc(-u / math.sqrt(2)) / 2
 
 
-def _log_normal_pdf(u: Any) -> Any:
+def _log_normal_pdf(u: Tensor) -> Tensor:
     return -(u**2 + math.log(2 * math.pi)) / 2
 
 
-def positive(name: str, shape: Any = ()) -> Any:
+def positive(name: str, shape: Tensor = ()) -> Tensor:
     """A flat variable above 0. Well above 1 it equals its coordinate."""
     u = pm.Flat(name, shape=shape)
     pm.Potential(f"{name}_jacobian", pt.log(_normal_cdf(u)))
     return u * _normal_cdf(u) + pt.exp(_log_normal_pdf(u))
 
 
-def between(name: str, shape: Any = ()) -> Any:
+def between(name: str, shape: Tensor = ()) -> Tensor:
     """A flat variable between 0 and 1, whose coordinate is its probit."""
     u = pm.Flat(name, shape=shape)
     pm.Potential(f"{name}_jacobian", _log_normal_pdf(u))

@@ -5,34 +5,46 @@ import math
 import numpy as np
 from scipy import special
 
-from bfcheck.models.density.densities import Density, defined
-from bfcheck.models.estimators.nuts import Chains, effective_size
+from bfcheck.models.density.densities import defined
+from bfcheck.models.estimators.chains import effective_size
+from bfcheck.models.estimators.modes import unseen_mass
 from bfcheck.models.estimators.proposal import fit_proposal
-from bfcheck.models.estimators.weights import BLOCKS, Cloud, block_errors
-from bfcheck.support.diagnostics import Diagnostic
+from bfcheck.models.estimators.protocol import Target
+from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints, block_errors
+from bfcheck.support.diagnostics import Diagnostic, failures
+from bfcheck.support.errors import InputError
 
 # In the bridge's weighting, one Sobol point counts as this many independent ones.
 _SOBOL_WORTH = 4
 _TOLERANCE = 1e-10
+# Draws whose mean log density is this many of its standard deviations off are not this model's at all.
+_FOREIGN_DRAWS = 3
+# In standard errors, which come from few blocks and so have heavy tails.
+_MOST_MISMATCH = 6
+# Added to that error, so that a gap too small to matter does not fail because it is precisely measured.
+_HARMLESS_GAP = 0.02
 
 
 class Bridge:
     """The first half of each chain fits the proposal and the second half bridges, so neither biases the other."""
 
-    def __init__(self, target: Density, chains: Chains, rng: np.random.Generator) -> None:
+    temperatures, cost = None, 1
+
+    def __init__(self, source: Target, rng: np.random.Generator) -> None:
+        self._source, target, chains = source, source.density, source.chains(rng)
         half = chains.draws.shape[1] // 2
         dim = chains.draws.shape[2]
         self.proposal = fit_proposal(target, chains.draws[:, :half].reshape(-1, dim), rng)
         self._target = self.proposal.matching(target)
         self._rng = rng
-        self._diagnostics = chains.diagnostics
+        self._diagnostics, self._given = chains.diagnostics, chains.given
         held_out = chains.draws[:, half:].reshape(-1, dim)
         self._draws = held_out[: len(held_out) // BLOCKS * BLOCKS]
         self._log_p, self._log_q = self._target.log_p(self._draws), self.proposal.log_p(self._draws)
         log_ratio = defined(self._log_p) - self._log_q
         self._effective = min(effective_size(special.expit(log_ratio - np.median(log_ratio))[None]), len(log_ratio))
 
-    def cloud(self, count: int) -> Cloud:
+    def weighted_points(self, count: int) -> WeightedPoints:
         """Solve the bridge with `count` fresh proposal points in each block."""
         fresh = self.proposal.sample(BLOCKS, count, self._rng)
         flat = fresh.reshape(BLOCKS * count, -1)
@@ -54,17 +66,38 @@ class Bridge:
         inflation = _inflation(shares[:, :held])
         own_errors = block_errors(shares, held, inflation) / max(1 - (shares * from_posterior).sum(), 1e-12)
         log_weights = np.log(worth / sizes[1]) - log_q + special.log_expit(log_z - log_odds)
-        self.height_gap, noise = _height_gap(defined(log_p), from_posterior, held)
+        height_gap, noise = _height_gap(defined(log_p), from_posterior, held)
+        if (
+            self._given
+            and not failures(self._diagnostics)
+            and height_gap > _FOREIGN_DRAWS * math.sqrt(self.proposal.dim / 2)
+        ):
+            raise InputError(
+                "The draws do not follow this model's posterior: the fit comes from another model, from other data, or "
+                "from a sampler that failed. Leave out the fit to sample afresh."
+            )
         checks = (
             *self._diagnostics,
             Diagnostic.of("iteration", change, _TOLERANCE * max(1, abs(log_z)), "the last change"),
-            # The floor keeps a difference too small to matter from failing because it is precisely measured.
-            Diagnostic.of("draw_mismatch", self.height_gap / math.hypot(noise, 0.02), 6),
+            Diagnostic.of("draw_mismatch", height_gap / math.hypot(noise, _HARMLESS_GAP), _MOST_MISMATCH),
         )
         points = side_by_side(self._draws, fresh)
-        return Cloud(
+        return WeightedPoints(
             points, log_weights, self.proposal.mirror, log_p, checks, (from_posterior, own_errors), held, inflation
         )
+
+    def unseen(self, log_z: float) -> list[Diagnostic]:
+        """Chains can miss a region for good, so draws of a normalised prior give a second, rough estimate of it."""
+        start = self._source.start(self._rng)
+        if start.draw is None:
+            return []
+        target, points = self._source.density, start.particles
+        with np.errstate(invalid="ignore"):
+            log_shares = defined(target.log_p(points) - start.density.log_p(points)) - log_z - math.log(len(points))
+        return [unseen_mass(target, self.proposal, points, log_shares, log_z)]
+
+    def fallback(self) -> None:
+        """The bridge has none."""
 
 
 def _solve(log_odds: np.ndarray, worth: np.ndarray, held: int, posterior_size: float) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bfcheck.models.density.densities import Densities, Member, Standardised, defined
+from bfcheck.models.density.densities import Densities, FamilyMember, Standardised, defined
 
 _DIFFERENCE = 1e-3
 _STEP_LENGTHS = np.array([1, 4, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 0])
@@ -52,7 +52,7 @@ def standardise(family: Densities, starts: np.ndarray, widths: np.ndarray) -> St
     return Standardised(family, *laplace(family, np.arange(len(starts)), starts, guess)[:2])
 
 
-def ridge_axes(target: Member, start: np.ndarray) -> np.ndarray | None:
+def ridge_axes(target: FamilyMember, start: np.ndarray) -> np.ndarray | None:
     """Axes that straighten a strongly correlated density, such as an intercept's and an uncentred slope's.
 
     None if there is no such ridge, or if the mode says little about the bulk, as in a funnel.

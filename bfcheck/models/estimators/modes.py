@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bfcheck.models.density.densities import Density, Member, defined
+from bfcheck.models.density.densities import Density, FamilyMember, defined
 from bfcheck.models.estimators.laplace import laplace
 from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.support.diagnostics import Diagnostic
@@ -17,7 +17,7 @@ _MOST_UNSEEN = 0.002
 
 
 @np.errstate(all="ignore")
-def _climb(target: Member, points: np.ndarray, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _climb(target: FamilyMember, points: np.ndarray, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Gradient ascent with Barzilai-Borwein steps. Return the points, their heights and their slopes."""
     log_p, slope = target.with_gradient(points)
     log_p, slope = defined(log_p), np.nan_to_num(slope @ factor)
@@ -35,7 +35,7 @@ def _climb(target: Member, points: np.ndarray, factor: np.ndarray) -> tuple[np.n
     return points, log_p, np.linalg.norm(slope, axis=1)
 
 
-def missed_mode(target: Member, proposal: Proposal, starts: np.ndarray, log_z: float) -> Diagnostic:
+def missed_mode(target: FamilyMember, proposal: Proposal, starts: np.ndarray, log_z: float) -> Diagnostic:
     """Climb from `starts`, and report the largest Laplace mass, relative to Z, of a peak that the proposal misses."""
     factor = proposal.factors[proposal.weights.argmax()]
     dim = proposal.dim

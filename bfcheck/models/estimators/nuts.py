@@ -1,50 +1,17 @@
-"""Posterior draws by nutpie's NUTS, and ArviZ's diagnostics of any draws."""
+"""Posterior draws by nutpie's NUTS."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from arviz_stats.base import array_stats
 
-from bfcheck.models.density.densities import Member, Pointwise
-from bfcheck.support.diagnostics import Diagnostic, failures
+from bfcheck.models.density.densities import FamilyMember, Pointwise
+from bfcheck.models.estimators.chains import CHAINS, Chains, diagnose
+from bfcheck.support.diagnostics import failures
 from bfcheck.support.errors import InputError
 
-CHAINS = 4
-
-
-@dataclass(frozen=True)
-class Chains:
-    """Unconstrained draws, as (chain, draw, dim), with their diagnostics."""
-
-    draws: np.ndarray
-    diagnostics: tuple[Diagnostic, ...]
-
-
-def effective_size(values: np.ndarray) -> float:
-    """The effective sample size for the mean of (chain, draw) values."""
-    if np.ptp(values) == 0:
-        return float(values.size)
-    return float(array_stats.ess((values - values.mean()) / np.ptp(values), method="mean"))
-
-
-def diagnose(draws: np.ndarray, divergent: float | None, labels: Sequence[str] = ()) -> Chains:
-    """Check draws for R-hat, effective size and the share of `divergent` transitions, where that is known."""
-    by_coordinate = np.moveaxis(draws, -1, 0)
-    if len(draws) == 1:
-        by_coordinate = by_coordinate[..., : draws.shape[1] // 2 * 2].reshape(draws.shape[-1], 2, -1)
-    with warnings.catch_warnings(action="ignore"):
-        r_hat = np.nan_to_num(array_stats.rhat(by_coordinate), nan=np.inf)
-        ess = np.nan_to_num(array_stats.ess(by_coordinate, method="bulk"))
-    checks = [
-        Diagnostic.of("r_hat", r_hat.max(), 1.02, labels[r_hat.argmax()] if labels else ""),
-        Diagnostic.of("ess", ess.min(), 400, labels[ess.argmin()] if labels else ""),
-    ]
-    if divergent is not None:
-        checks.append(Diagnostic.of("divergences", divergent, 0.005, "the share of draws"))
-    return Chains(draws, tuple(checks))
+# Each further try: how many times longer, and the target acceptance.
+_TRIES = ((1, 0.8), (2, 0.9), (4, 0.95))
 
 
 def _along(axes: np.ndarray, log_p: Pointwise) -> Pointwise:
@@ -99,7 +66,7 @@ def _run(
 
 
 def nuts(
-    target: Member,
+    target: FamilyMember,
     start: np.ndarray,
     *,
     draws: int,
@@ -115,7 +82,7 @@ def nuts(
     says nothing about its accuracy. NUTS moves along the columns of `axes`, if there are any.
     """
     log_p = target.family.pointwise(target.index)
-    for longer, acceptance in ((1, 0.8), (2, 0.9), (4, 0.95)):
+    for longer, acceptance in _TRIES:
         fit = _run(
             log_p, start, axes, draws * longer, tune * longer, int(rng.integers(2**63)), target_accept=acceptance
         )

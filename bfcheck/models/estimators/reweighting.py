@@ -1,63 +1,55 @@
-"""The evidence of every member of a family of models, from fits to a few of them.
+"""The one driver of the estimators: the evidence of every member of a family, from fits to a few of them.
 
-Members are first standardised, which makes them nearly alike even when their posteriors lie far apart. One
-anchor's points are then reweighted to each member, and a member whose weights are poor becomes an anchor too.
+One anchor's points are reweighted to each member, and a member whose weights are poor becomes an anchor too.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
-from bfcheck.models.density.densities import Densities, Member, Standardised, symmetrised
-from bfcheck.models.estimators.bridge import Bridge
-from bfcheck.models.estimators.laplace import standardise
-from bfcheck.models.estimators.nuts import nuts
-from bfcheck.models.estimators.proposal import Proposal
-from bfcheck.models.estimators.smc import Pilot
-from bfcheck.models.estimators.weights import BLOCKS, Anchor, Integral, integrate
-from bfcheck.support.diagnostics import failures
+from bfcheck.models.density.densities import defined, symmetrised
+from bfcheck.models.estimators.integrals import Integral, integrate
+from bfcheck.models.estimators.modes import missed_mode
+from bfcheck.models.estimators.protocol import Anchor, Family, Target
+from bfcheck.models.estimators.table import ESTIMATORS
+from bfcheck.models.estimators.weights import BLOCKS
+from bfcheck.support.diagnostics import Diagnostic, failures
 
-METHODS = ("bridge", "smc")
 MAX_ANCHORS = 16
+# A member is served well enough if its weights are this efficient, relative to those of the anchor's own member.
+_GOOD_SHARE = 0.75
+# Members are evaluated together up to this many points, which stay in the cache.
+_BATCH = 2**15
+# Failures that more points can cure.
+_THIN = ("overlap", "pareto_k")
 
 
-@dataclass(frozen=True)
-class Family:
-    """Standardised densities. Anchors are fitted to `smooth`, which lacks any walls that `densities` have."""
-
-    densities: Standardised
-    smooth: Standardised
-
-    @classmethod
-    def of(cls, smooth: Densities, starts: np.ndarray, widths: np.ndarray, walled: Densities | None = None) -> "Family":
-        """Standardise a family, from a rough place and width for each member."""
-        framed = standardise(smooth, starts, widths)
-        return cls(framed if walled is None else Standardised(walled, framed.centres, framed.factors), framed)
-
-    def __len__(self) -> int:
-        return len(self.smooth.centres)
+def _quality(integral: Integral) -> float:
+    """The efficiency of the weights, made negative if a diagnostic failed."""
+    return integral.efficiency - bool(failures(integral.diagnostics))
 
 
-def _anchor(method: str, target: Member, rng: np.random.Generator) -> Anchor:
-    dim = target.family.dim
-    if method == "bridge":
-        return Bridge(target, nuts(target, np.zeros(dim), draws=max(300, 15 * dim), tune=100, rng=rng), rng)
-    # The nuisance priors are improper, so the tempering starts from a wide proper reference.
-    reference = Proposal(np.ones(1), np.zeros((1, dim)), (1 + dim**-0.5) * np.eye(dim)[None], 6.0)
-    return Pilot(target, reference, reference.sample(1, 512 << (dim // 32), rng)[0], rng).from_proposal()
+@dataclass
+class _Fit:
+    """An anchor, the member that it was fitted to, and the checks for mass that it misses."""
+
+    anchor: Anchor
+    member: int
+    target: Target
+    unseen: tuple[Diagnostic, ...] | None = None
 
 
 class FamilyEvidence:
-    """One method's current estimate for each member, which `refine` improves."""
+    """One estimator's current estimate for each member, which `refine` improves within `most_points` at a time."""
 
-    def __init__(self, family: Family, method: str, rng: np.random.Generator) -> None:
-        self._family, self._method, self._rng = family, method, rng
-        self.anchors: list[Anchor] = []
-        self._anchored: set[int] = set()
-        self._anchor_of = np.zeros(len(family), dtype=int)
+    def __init__(self, family: Family, estimator: str, rng: np.random.Generator, most_points: int) -> None:
+        self._family, self._fit, self._rng, self._most_points = family, ESTIMATORS[estimator], rng, most_points
+        self._fits: list[_Fit] = []
+        self._fit_of = np.zeros(len(family), dtype=int)
+        self._counts = np.full(len(family), family.first_count)
         self._integrals: dict[int, Integral] = {}
-        #: Quasi-random points in each block. A small family can afford many from the start.
-        self.count = int(np.clip(2 ** (16 - (len(family) * family.smooth.dim // 3).bit_length()), 64, 512))
         self._add_anchors(list(range(len(family))))
 
     @property
@@ -65,44 +57,93 @@ class FamilyEvidence:
         """The members' current estimates, in order."""
         return list(self._integrals.values())
 
+    @property
+    def anchors(self) -> list[Anchor]:
+        """The fits made so far."""
+        return [fit.anchor for fit in self._fits]
+
+    def _most_count(self, fit: _Fit) -> int:
+        """The largest power of two of points in each block that the budget allows."""
+        return 1 << max(self._most_points // BLOCKS // fit.anchor.cost, BLOCKS).bit_length() - 1
+
     def _add_anchors(self, poor: list[int]) -> None:
         """Fit one of the `poor` members after another, until the weights of all are good."""
-        while (poor := [each for each in poor if each not in self._anchored]) and len(self.anchors) < MAX_ANCHORS:
-            chosen = poor[len(poor) // (4 if self.anchors else 2)]
-            self._anchored.add(chosen)
-            self.anchors.append(_anchor(self._method, Member(self._family.smooth, chosen), self._rng))
-            found = self._reweigh(self.anchors[-1], np.array(poor))
+        while len(self._fits) < MAX_ANCHORS:
+            if not (poor := [each for each in poor if all(each != fit.member for fit in self._fits)]):
+                return
+            # The first is central in the family. Later ones lie among the worst, but not at their very edge.
+            chosen = poor[len(poor) // (4 if self._fits else 2)]
+            target = self._family.target(chosen)
+            self._fits.append(fit := _Fit(self._fit(target, self._rng), chosen, target))
+            count = min(int(self._counts[poor].max()), self._most_count(fit))
+            found = self._reweigh(fit, np.array(poor), count)
             for member, integral in found.items():
                 if _quality(integral) >= _quality(self._integrals.get(member, integral)):
-                    self._integrals[member], self._anchor_of[member] = integral, len(self.anchors) - 1
-            # No anchor can do much better for a member than the member's own does.
-            bar = 0.75 * found[chosen].efficiency
-            ranked = sorted((_quality(self._integrals[member]), member) for member in poor)
-            poor = [member for quality, member in ranked if quality < bar]
+                    self._integrals[member], self._fit_of[member], self._counts[member] = (
+                        integral,
+                        len(self._fits) - 1,
+                        count,
+                    )
+            bar = _GOOD_SHARE * found[chosen].efficiency
+            poor = sorted(
+                (each for each in poor if _quality(self._integrals[each]) < bar),
+                key=lambda each: _quality(self._integrals[each]),
+            )
 
-    def _reweigh(self, anchor: Anchor, members: np.ndarray) -> dict[int, Integral]:
-        cloud = anchor.cloud(self.count)
-        flat = cloud.points.reshape(1, cloud.log_weights.size, -1)
-        sides = [flat] if cloud.mirror is None else [flat, 2 * cloud.mirror - flat]
-        integrals = []
-        for some in np.array_split(members, min(len(members), 1 + len(members) * flat.shape[1] // 2**15)):
-            values = [self._family.densities.log_p(side, some) for side in sides]
-            log_p = values[0] if len(values) == 1 else symmetrised(*values)
-            integrals += integrate(cloud, log_p.reshape(len(some), *cloud.log_weights.shape))
-        return dict(zip(members.tolist(), integrals))
+    def _reweigh(self, fit: _Fit, members: np.ndarray, count: int) -> dict[int, Integral]:
+        weighted, densities = fit.anchor.weighted_points(count), self._family.densities
+        if members.tolist() == [fit.member] and densities is fit.target.density.family:
+            integrals = integrate(weighted, weighted.log_own[None])
+        else:
+            flat = weighted.points.reshape(1, weighted.log_weights.size, -1)
+            sides = [flat] if weighted.mirror is None else [flat, 2 * weighted.mirror - flat]
+            integrals = []
+            for some in np.array_split(members, min(len(members), 1 + len(members) * flat.shape[1] // _BATCH)):
+                values = [densities.log_p(side, some) for side in sides]
+                log_p = values[0] if len(values) == 1 else symmetrised(*values)
+                integrals += integrate(weighted, log_p.reshape(len(some), *weighted.log_weights.shape))
+        if fit.unseen is None:
+            log_z = float(special.logsumexp(defined(weighted.log_own + weighted.log_weights)))
+            modes = missed_mode(fit.target.density, fit.anchor.proposal, fit.target.far_points(), log_z)
+            fit.unseen = (modes, *fit.anchor.unseen(log_z))
+        checked = (replace(each, diagnostics=(*each.diagnostics, *fit.unseen)) for each in integrals)
+        return dict(zip(members.tolist(), checked))
 
-    def cost(self, members: np.ndarray) -> int:
-        """How many coordinates the next `refine` of these members would evaluate."""
-        return len(members) * BLOCKS * 4 * self.count * self._family.smooth.dim
+    def wanting(self, mcse: np.ndarray | float) -> np.ndarray:
+        """The members whose error is above `mcse`, or which failed a check. An infinite `mcse` asks for nothing."""
+        goals = np.broadcast_to(mcse, len(self._counts))
+        return np.flatnonzero(
+            [goal < math.inf and (each.mcse > goal or _quality(each) < 0) for each, goal in zip(self.integrals, goals)]
+        )
 
-    def refine(self, members: np.ndarray) -> None:
-        """Estimate these members afresh with four times the points, and new anchors where diagnostics fail."""
-        self.count *= 4 if len(members) else 1
-        for place in np.unique(self._anchor_of[members]):
-            self._integrals |= self._reweigh(self.anchors[place], members[self._anchor_of[members] == place])
+    def _growth(self, member: int, goal: float) -> int:
+        """By what factor to raise a member's points. The error of quasi-random points falls faster than their root."""
+        integral = self._integrals[member]
+        if integral.mcse > goal:
+            return 4 if integral.mcse < 2.5 * goal else 16
+        return 4 if any(each.code in _THIN for each in failures(integral.diagnostics)) else 1
+
+    def cost(self, mcse: np.ndarray | float) -> int:
+        """How many coordinates the next `refine` would evaluate, at the least."""
+        return 4 * int(self._counts[self.wanting(mcse)].sum()) * BLOCKS * self._family.densities.dim
+
+    def refine(self, mcse: np.ndarray | float) -> bool:
+        """Estimate the wanting members afresh: with more points, or else from other fits. False if nothing can help."""
+        goals, members, changed = np.broadcast_to(mcse, len(self._counts)), self.wanting(mcse), False
+        for place in np.unique(self._fit_of[members]):
+            fit, own = self._fits[place], members[self._fit_of[members] == place]
+            counts = np.minimum(
+                [self._counts[each] * self._growth(each, goals[each]) for each in own], self._most_count(fit)
+            )
+            if np.all(counts <= self._counts[own]):
+                if all(_quality(self._integrals[each]) >= 0 for each in own) or not (other := fit.anchor.fallback()):
+                    continue
+                fit.anchor, fit.unseen = other, ()
+                self._counts[own], counts = 0, np.full(len(own), min(self._family.first_count, self._most_count(fit)))
+            for count in np.unique(counts[counts > self._counts[own]]):
+                some = own[(counts == count) & (counts > self._counts[own])]
+                self._integrals |= self._reweigh(fit, some, int(count))
+                self._counts[some], changed = count, True
+        fits = len(self._fits)
         self._add_anchors([member for member in members.tolist() if _quality(self._integrals[member]) < 0])
-
-
-def _quality(integral: Integral) -> float:
-    """The efficiency of the weights, made negative if a diagnostic failed."""
-    return integral.efficiency - bool(failures(integral.diagnostics))
+        return changed or len(self._fits) > fits

@@ -1,30 +1,42 @@
 """Sequential Monte Carlo whose estimate comes only from runs that adapt nothing.
 
-Moves tuned on the particles that they move bias the evidence. So a first pilot tempers from the start to the
-posterior and leaves a proposal, a second pilot fixes the temperatures and moves that lead from that proposal
-to the posterior, and independent runs along this frozen ladder give the estimate and its error. Where the
-proposal fits badly, the runs follow the first pilot's ladder from the prior instead.
+Moves tuned on the particles that they move bias the evidence. So a pilot tempers from the start to the posterior and
+leaves a proposal. A second pilot fixes the temperatures and moves that lead from that proposal to the posterior, and
+independent final runs along this schedule give the estimate and its error. Where the proposal is good the schedule
+has no temperature between 0 and 1, and the final runs are importance sampling. Where it fits badly, they follow the
+first pilot's schedule from the prior instead.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bfcheck.models.density.densities import Density, defined
-from bfcheck.models.estimators.proposal import fit_proposal, robust_fit
-from bfcheck.models.estimators.weights import BLOCKS, Cloud
+from bfcheck.models.estimators.hamiltonian import State, first_step_size, hamiltonian_move, tuned
+from bfcheck.models.estimators.modes import unseen_mass
+from bfcheck.models.estimators.proposal import Proposal, fit_proposal, robust_fit
+from bfcheck.models.estimators.protocol import Start, Target, Temperatures
+from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints
 from bfcheck.support.diagnostics import Diagnostic
 from bfcheck.support.errors import InputError
 
-MAX_RUNGS = 300
+MAX_TEMPERATURES = 300
+# Each step in temperature keeps this share of the particles effective, the usual choice.
 _KEPT_SHARE = 0.5
+# The moves at each temperature, and the steps of each: about one crossing of a standardised density.
 _MOVES, _LEAPFROGS = 2, 3
+# A step size is tried again, up to so many times, while fewer moves than this are accepted.
+_STEP_TRIES, _POOR_ACCEPTANCE = 8, 0.4
+# A covariance needs about this many particles for each coordinate.
+_PARTICLES_PER_COORDINATE = 16
+_SCHEDULE_PARTICLES = 1024
 
 
 @dataclass(frozen=True)
-class Rung:
+class Temperature:
     """A temperature strictly between 0 and 1, and the Hamiltonian move used there."""
 
     beta: float
@@ -44,34 +56,19 @@ class Path:
         """ln target - ln start."""
         return defined(self.target.log_p(points) - self.start.log_p(points))
 
-    def _tempered(self, beta: float, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cold, cold_slope = self.start.with_gradient(points)
-        hot, hot_slope = self.target.with_gradient(points)
-        slope = np.nan_to_num((1 - beta) * cold_slope + beta * hot_slope, posinf=0, neginf=0)
-        return defined((1 - beta) * cold + beta * hot), slope
-
     @np.errstate(invalid="ignore", over="ignore")
-    def move(self, rung: Rung, points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    def _tempered(self, beta: float, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (cold, cold_slope), (hot, hot_slope) = self.start.with_gradient(points), self.target.with_gradient(points)
+        return (1 - beta) * cold + beta * hot, (1 - beta) * cold_slope + beta * hot_slope
+
+    def move(self, temperature: Temperature, points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
         """Make Hamiltonian moves, and return the new points and the share that was accepted."""
-        log_p, slope = self._tempered(rung.beta, points)
-        accepted = 0.0
+        density = partial(self._tempered, temperature.beta)
+        state, accepted = State.at(density, points), 0.0
         for _ in range(_MOVES):
-            # Steps of mixed lengths reach both the narrow and the wide parts of a density.
-            step = np.exp(rng.uniform(-1, 0.3, (len(points), 1)))
-            momentum = rng.standard_normal(points.shape)
-            energy = (momentum**2).sum(axis=1) / 2 - log_p
-            trial, trial_slope = points, slope
-            for leap in range(_LEAPFROGS):
-                momentum = momentum + (step if leap else step / 2) * (trial_slope @ rung.stride)
-                trial = trial + step * (momentum @ rung.stride.T)
-                trial_log_p, trial_slope = self._tempered(rung.beta, trial)
-            momentum += step / 2 * (trial_slope @ rung.stride)
-            keep = np.log(rng.random(len(points))) < energy + trial_log_p - (momentum**2).sum(axis=1) / 2
-            points = np.where(keep[:, None], trial, points)
-            slope = np.where(keep[:, None], trial_slope, slope)
-            log_p = np.where(keep, trial_log_p, log_p)
-            accepted += keep.mean() / _MOVES
-        return points, accepted
+            state, moved, _ = hamiltonian_move(density, state, temperature.stride, _LEAPFROGS, rng)
+            accepted += moved.mean() / _MOVES
+        return state.points, accepted
 
 
 def _resample(log_weights: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -104,11 +101,13 @@ def _next_step(log_ratio: np.ndarray, remaining: float) -> float:
     return math.exp(low)
 
 
-def _pilot(path: Path, points: np.ndarray, rng: np.random.Generator, settle: bool) -> tuple[np.ndarray, list[Rung]]:
+def _pilot(
+    path: Path, points: np.ndarray, rng: np.random.Generator, settle: bool
+) -> tuple[np.ndarray, list[Temperature]]:
     """Temper adaptively. With `settle`, go on to equally weighted particles of the target itself."""
-    ladder: list[Rung] = []
-    beta, step_size = 0.0, 1.5 * points.shape[1] ** -0.25
-    while beta < 1 and len(ladder) < MAX_RUNGS:
+    schedule: list[Temperature] = []
+    beta, step_size = 0.0, first_step_size(points.shape[1])
+    while beta < 1 and len(schedule) < MAX_TEMPERATURES:
         log_ratio = path.log_ratio(points)
         step = _next_step(log_ratio, 1 - beta)
         beta = 1.0 if step == 1 - beta else beta + step
@@ -116,69 +115,95 @@ def _pilot(path: Path, points: np.ndarray, rng: np.random.Generator, settle: boo
             break
         points = points[_resample(step * log_ratio[None], rng)[0]]
         factor = robust_fit(points).factors[0]
-        for _ in range(8):
-            rung = Rung(beta, step_size * factor)
-            points, accepted = path.move(rung, points, rng)
-            step_size *= math.exp(1.5 * (accepted - 0.7))
-            if accepted > 0.4:
+        for _ in range(_STEP_TRIES):
+            temperature = Temperature(beta, step_size * factor)
+            points, accepted = path.move(temperature, points, rng)
+            step_size = tuned(step_size, accepted)
+            if accepted > _POOR_ACCEPTANCE:
                 break
-        ladder.append(rung)
+        schedule.append(temperature)
     if settle:
-        points = path.move(Rung(1.0, step_size * robust_fit(points).factors[0]), points, rng)[0]
-    return points, ladder
+        points = path.move(Temperature(1.0, step_size * robust_fit(points).factors[0]), points, rng)[0]
+    return points, schedule
 
 
 @dataclass(frozen=True)
 class Smc:
-    """Frozen runs along a ladder. `draw(count)` gives (BLOCKS, count, dim) draws of the path's normalised start."""
+    """Final runs along a fixed schedule. `draw(count)` gives (BLOCKS, count, dim) draws of the path's start."""
 
     path: Path
-    ladder: list[Rung]
+    schedule: list[Temperature]
     draw: Callable[[int], np.ndarray]
     mirror: np.ndarray | None
+    pilot: "Pilot"
     rng: np.random.Generator
-    #: The most rungs that any pilot needed.
-    longest: int
 
-    def cloud(self, count: int) -> Cloud:
+    @property
+    def proposal(self) -> Proposal:
+        return self.pilot.proposal
+
+    @property
+    def temperatures(self) -> Temperatures:
+        return Temperatures(
+            tuple(each.beta for each in self.pilot.schedule), (*(each.beta for each in self.schedule), 1.0)
+        )
+
+    @property
+    def cost(self) -> int:
+        # Forward draws of a prior come one at a time.
+        return (1 if self.path.start is self.proposal else 16) + 2 * _MOVES * len(self.schedule)
+
+    def weighted_points(self, count: int) -> WeightedPoints:
         """Make one run of `count` particles for each block. Its last step, to the target, is the weighting."""
         points = self.draw(count).reshape(BLOCKS * count, -1)
         beta, log_z = 0.0, np.zeros((BLOCKS, 1))
-        for rung in self.ladder:
-            log_weights = (rung.beta - beta) * self.path.log_ratio(points).reshape(BLOCKS, count)
+        for temperature in self.schedule:
+            log_weights = (temperature.beta - beta) * self.path.log_ratio(points).reshape(BLOCKS, count)
             chosen, log_gain = _resample(log_weights, self.rng)
-            beta, log_z = rung.beta, log_z + log_gain
-            points = self.path.move(rung, points[chosen], self.rng)[0]
+            beta, log_z = temperature.beta, log_z + log_gain
+            points = self.path.move(temperature, points[chosen], self.rng)[0]
         log_p = self.path.target.log_p(points).reshape(BLOCKS, count)
         log_last = (1 - beta) * self.path.start.log_p(points).reshape(BLOCKS, count) + (beta * log_p if beta else 0)
         log_weights = log_z - math.log(BLOCKS * count) - np.where(np.isfinite(log_last), log_last, np.inf)
-        check = Diagnostic.of("tempering", self.longest, MAX_RUNGS - 1, "the number of rungs")
-        return Cloud(points.reshape(BLOCKS, count, -1), log_weights, self.mirror, log_p, (check,))
+        longest = max(len(self.schedule), len(self.pilot.schedule))
+        check = Diagnostic.of("tempering", longest, MAX_TEMPERATURES - 1, "the number of temperatures")
+        return WeightedPoints(points.reshape(BLOCKS, count, -1), log_weights, self.mirror, log_p, (check,))
+
+    def unseen(self, log_z: float) -> list[Diagnostic]:
+        """The pilot's particles are draws of the target, which the proposal must reach."""
+        if self.path.start is not self.proposal:
+            return []
+        particles = self.pilot.particles
+        return [unseen_mass(self.pilot.target, self.proposal, particles, -math.log(len(particles)), log_z)]
+
+    def fallback(self) -> "Smc | None":
+        """Runs along the pilot's own schedule, for a posterior that no proposal fits."""
+        start = self.pilot.start
+        if start.draw is None or self.path.start is not self.proposal:
+            return None
+        schedule = [each for each in self.pilot.schedule if each.beta < 1]
+        return Smc(Path(start.density, self.pilot.target), schedule, start.draw, None, self.pilot, self.rng)
 
 
 class Pilot:
-    """An adaptive run from `particles`, which are draws of the density `start`, and the proposal that it leaves."""
+    """An adaptive run from the start to the target, and the proposal that it leaves."""
 
-    def __init__(self, target: Density, start: Density, particles: np.ndarray, rng: np.random.Generator) -> None:
-        self.start, self._path, self._rng = start, Path(start, target), rng
-        self.particles, self._ladder = _pilot(self._path, particles, rng, settle=True)
+    def __init__(self, target: Density, start: Start, rng: np.random.Generator) -> None:
+        self.target, self.start = target, start
+        self.particles, self.schedule = _pilot(Path(start.density, target), start.particles, rng, settle=True)
         self.proposal = fit_proposal(target, self.particles, rng)
-        if (dim := particles.shape[1]) > len(particles) // 16:
+        count, dim = self.particles.shape
+        if count < _PARTICLES_PER_COORDINATE * dim:
             # Too few particles to fit so many dimensions, but more are cheap on the short way from this first fit.
-            more = self.proposal.sample(1, 32 << dim.bit_length(), rng)[0]
+            more = self.proposal.sample(1, 2 * _PARTICLES_PER_COORDINATE << dim.bit_length(), rng)[0]
             self.particles = _pilot(Path(self.proposal, target), more, rng, settle=True)[0]
             self.proposal = fit_proposal(target, self.particles, rng)
 
-    def from_proposal(self) -> Smc:
-        """Runs that start at the proposal. They are short, and quasi-random until their first resampling."""
-        proposal, rng = self.proposal, self._rng
-        path = Path(proposal, proposal.matching(self._path.target))
-        ladder = _pilot(path, proposal.sample(1, 1024, rng)[0], rng, settle=False)[1]
-        longest = max(len(ladder), len(self._ladder))
-        return Smc(path, ladder, lambda count: proposal.sample(BLOCKS, count, rng), proposal.mirror, rng, longest)
 
-    def from_start(self, draw: Callable[[int], np.ndarray]) -> Smc:
-        """Runs along the pilot's own ladder, for a posterior that no proposal fits."""
-        return Smc(
-            self._path, [rung for rung in self._ladder if rung.beta < 1], draw, None, self._rng, len(self._ladder)
-        )
+def fit_smc(target: Target, rng: np.random.Generator) -> Smc:
+    """Run both pilots, and return final runs that start at the proposal."""
+    pilot = Pilot(target.density, target.start(rng), rng)
+    proposal = pilot.proposal
+    path = Path(proposal, proposal.matching(target.density))
+    schedule = _pilot(path, proposal.sample(1, _SCHEDULE_PARTICLES, rng)[0], rng, settle=False)[1]
+    return Smc(path, schedule, partial(proposal.sample, BLOCKS, rng=rng), proposal.mirror, pilot, rng)

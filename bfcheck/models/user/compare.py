@@ -9,9 +9,10 @@ import xarray as xr
 from scipy import special
 
 from bfcheck.models.user.evidence import Evidence
+from bfcheck.support.checks import numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
 from bfcheck.support.display import Printable, exp, from_log, table
-from bfcheck.support.errors import InputError, listing, numbers
+from bfcheck.support.errors import InputError, listing
 
 
 @dataclass(frozen=True, repr=False)

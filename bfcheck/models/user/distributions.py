@@ -1,13 +1,14 @@
 """Which laws a model's variables are built from, also inside mixtures, time series and `pymc.dims`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
+import pymc as pm
 from pymc.distributions.custom import CustomSymbolicDistRV
 from pytensor.compile.builders import OpFromGraph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.op import RNGConsumerOp
 
+from bfcheck.models.density.densities import Tensor
 from bfcheck.support.errors import InputError, listing
 
 _ATOMIC = ("Censored", "DiracDelta", "Hurdle")
@@ -15,18 +16,18 @@ _ATOMIC = ("Censored", "DiracDelta", "Hurdle")
 _LUMPING = ("Clip", "Maximum", "Minimum", "Floor", "Ceil", "RoundHalfToEven")
 
 
-def own_part(model: Any, term: Any) -> list[Any]:
+def own_part(model: pm.Model, term: Tensor) -> list[Tensor]:
     """Everything in a term's graph, up to and including the model's other variables."""
     return list(ancestors([term], blockers=[rv for rv in model.basic_RVs if rv is not term]))
 
 
-def core(variable: Any) -> Any:
+def core(variable: Tensor) -> Tensor:
     """The operation that gives a variable, without the wrapper that adds batches or labels."""
     op = variable.owner and variable.owner.op
     return getattr(op, "core_op", op)
 
 
-def _names(variables: Iterable[Any], by_user: bool = False) -> Iterator[str]:
+def _names(variables: Iterable[Tensor], by_user: bool = False) -> Iterator[str]:
     for variable in variables:
         yield type(op := core(variable)).__name__
         if isinstance(op, OpFromGraph):
@@ -35,16 +36,18 @@ def _names(variables: Iterable[Any], by_user: bool = False) -> Iterator[str]:
             yield from ("Censored" for each in ancestors([variable]) if isinstance(core(each), RNGConsumerOp))
 
 
-def has_law(model: Any, rv: Any, laws: Iterable[str]) -> bool:
+def has_distribution(model: pm.Model, rv: Tensor, laws: Iterable[str]) -> bool:
     """Whether a variable's own law, as opposed to its parents', holds one whose name contains any of `laws`."""
     others = set(model.basic_RVs) - {rv}
     names = set(_names(each for each in own_part(model, rv) if each not in others))
     return any(law in name for law in laws for name in names)
 
 
-def require_continuous(model: Any) -> None:
+def require_continuous(model: pm.Model) -> None:
     """Refuse a model whose evidence is not an integral. A sampler would pass over every point mass."""
-    atoms = [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float") or has_law(model, rv, _ATOMIC)]
+    atoms = [
+        rv.name for rv in model.free_RVs if not rv.dtype.startswith("float") or has_distribution(model, rv, _ATOMIC)
+    ]
     if atoms:
         raise InputError(
             f"The model has discrete free variables, or ones with point masses: {listing(atoms)}. Sum them out, for "

@@ -1,6 +1,7 @@
 """The marginal likelihood of any PyMC model, with its Monte Carlo error and diagnostics."""
 
 import hashlib
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,13 +10,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bfcheck.models.estimators.reweighting import METHODS
+from bfcheck.models.estimators.integrals import Integral
+from bfcheck.models.estimators.protocol import Family, Temperatures, smc_description
+from bfcheck.models.estimators.reweighting import FamilyEvidence
+from bfcheck.models.estimators.table import estimator_name
+from bfcheck.models.estimators.weights import BLOCKS
 from bfcheck.models.user.fit import observed_values
 from bfcheck.models.user.model import UserModel
-from bfcheck.models.user.target import Estimator
+from bfcheck.models.user.prior_audit import audit
+from bfcheck.models.user.target import UserTarget
+from bfcheck.support.checks import Seed, count, generator, number
 from bfcheck.support.diagnostics import Diagnostic, failures
 from bfcheck.support.display import Printable
-from bfcheck.support.errors import InputError, Seed, choice, count, generator, listing, number
+from bfcheck.support.errors import InputError, listing
 from bfcheck.support.threads import single_threaded
 
 
@@ -34,6 +41,8 @@ class Evidence(Printable):
     log_prior_mass: float = 0.0
     #: A digest of the observed values; empty if a Potential may hold data too.
     data_digest: str = ""
+    #: Those of SMC's pilot and of its final runs.
+    temperatures: Temperatures | None = None
 
     @property
     def reliable(self) -> bool:
@@ -45,7 +54,10 @@ class Evidence(Printable):
         fields = ("code", "subject", "value", "threshold", "passed")
         checks = {name: ("diagnostic", [getattr(each, name) for each in self.diagnostics]) for name in fields}
         numbers = {name: getattr(self, name) for name in ("log_ml", "mcse", "reliable", "log_prior_mass")}
-        return xr.Dataset(numbers | checks, attrs={"method": self.method, "improper": "; ".join(self.improper)})
+        about = {"method": self.method, "improper": "; ".join(self.improper)}
+        if self.temperatures:
+            about["temperatures"] = json.dumps([self.temperatures._asdict()])
+        return xr.Dataset(numbers | checks, attrs=about)
 
     def summary(self) -> str:
         lines = [
@@ -54,6 +66,8 @@ class Evidence(Printable):
         if not self.reliable:
             lines = [f"UNRELIABLE: ln marginal likelihood near {self.log_ml:.2f} ({self.method}), with no sound error"]
         lines += [f"  {each}" for each in failures(self.diagnostics)]
+        if self.temperatures:
+            lines.append(f"smc was {smc_description([self.temperatures])}.")
         if self.renormalised:
             lines.append(
                 f"The prior on {listing(self.renormalised)} was renormalised from ln mass {self.log_prior_mass:.4f}."
@@ -71,6 +85,15 @@ def _digest(model: Any) -> str:
         if values and not model.potentials
         else ""
     )
+
+
+def _integral(
+    family: Family, estimator: str, mcse: float, most_points: int, rng: np.random.Generator
+) -> tuple[Integral, Temperatures | None]:
+    found = FamilyEvidence(family, estimator, rng, most_points)
+    while found.refine(mcse):
+        pass
+    return found.integrals[0], found.anchors[0].temperatures
 
 
 def evidence(
@@ -105,7 +128,7 @@ def evidence(
     >>> round(math.exp(evidence(model, rng=1).log_ml), 3)
     0.1
     """
-    method, user = choice(method, "method", METHODS), UserModel.of(model)
+    method, user = estimator_name(method), UserModel.of(model)
     limits = (
         number(target_mcse, "target_mcse", minimum=0, strict=True),
         count(max_points, "max_points", minimum=1024, limit=2**26),
@@ -116,10 +139,11 @@ def evidence(
             raise InputError("The log density is NaN. Check the model with model.debug().")
         return Evidence(log_p, 0.0, method, data_digest=_digest(model))
     with single_threaded():
-        estimator = Estimator(user, potentials or {}, *limits, generator(rng))
-        result = estimator.posterior_integral(method, idata)
-        mass = estimator.prior_integral()
-        prior = estimator.prior
+        random, prior = generator(rng), audit(user, user.initial_point()[0], potentials or {})
+        result, temperatures = _integral(UserTarget(user, prior, target_mcse, idata), method, *limits, random)
+        mass = Integral(0.0, np.zeros(BLOCKS), 1.0, ())
+        if prior.variables:
+            mass, _ = _integral(UserTarget(user, prior, target_mcse, prior_only=True), "smc", *limits, random)
     mcse = math.hypot(result.mcse, mass.mcse)
     about_mass = [
         replace(each, subject=f"the prior mass of {listing(prior.causes)}") for each in failures(mass.diagnostics)
@@ -131,5 +155,13 @@ def evidence(
         Diagnostic.of("mcse", mcse, max(0.05, 2 * target_mcse)),
     )
     return Evidence(
-        result.log_z - mass.log_z, mcse, method, checks, prior.improper, prior.causes, mass.log_z, _digest(model)
+        result.log_z - mass.log_z,
+        mcse,
+        method,
+        checks,
+        prior.improper,
+        prior.causes,
+        mass.log_z,
+        _digest(model),
+        temperatures,
     )

@@ -1,13 +1,14 @@
 """Draws from a user's fit, whichever sampler made it, checked against the model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pymc.pytensorf import extract_obs_data
 
-from bfcheck.models.density.densities import Member
-from bfcheck.models.estimators.nuts import Chains, diagnose
+from bfcheck.models.density.densities import FamilyMember
+from bfcheck.models.estimators.chains import Chains, diagnose
 from bfcheck.models.user.model import UserModel, stacked
 from bfcheck.support.errors import InputError
 
@@ -54,7 +55,12 @@ def _require_same_density(log_p: np.ndarray, statistics: Mapping[str, Any]) -> N
 
 
 def chains_of(
-    user: UserModel, target: Member, declared: Mapping[str, np.ndarray], fit: Any, labels: Sequence[str], walls: bool
+    user: UserModel,
+    target: FamilyMember,
+    declared: Mapping[str, np.ndarray],
+    fit: Any,
+    labels: Sequence[str],
+    walls: bool,
 ) -> Chains:
     """Return a fit's draws on the unconstrained scale. `declared` gives each variable's expected shape."""
     posterior = _group(fit, "posterior") or getattr(fit, "data_vars", None)
@@ -93,4 +99,4 @@ def chains_of(
     if not user.unrolled:
         _require_same_density(log_p, statistics)
     divergent = float(statistics["diverging"].values.mean()) if "diverging" in statistics and not walls else None
-    return diagnose(points.reshape(*layout, -1), divergent, labels)
+    return replace(diagnose(points.reshape(*layout, -1), divergent, labels), given=True)

@@ -1,11 +1,10 @@
-"""Any user's PyMC model, prepared once: its density, coordinates, initial point and prior draws."""
+"""Tensor user's PyMC model, prepared once: its density, coordinates, initial point and prior draws."""
 
 import math
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -17,24 +16,24 @@ from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
 
-from bfcheck.models.density.densities import Member
+from bfcheck.models.density.densities import FamilyMember, Tensor
 from bfcheck.models.density.model_density import CompiledModel, ModelDensity, batched, shared_inputs, unlabelled
-from bfcheck.models.density.numpy_backend import Program
+from bfcheck.models.density.numpy_backend import NumpyFunction
 from bfcheck.models.user.distributions import require_continuous
 from bfcheck.support.errors import InputError
 
 MAX_DIMENSION = 2_000
-_PREPARED: "weakref.WeakKeyDictionary[pm.Model, tuple[Any, UserModel]]" = weakref.WeakKeyDictionary()
+_PREPARED: "weakref.WeakKeyDictionary[pm.Model, tuple[Tensor, UserModel]]" = weakref.WeakKeyDictionary()
 
 
-class DataProgram:
+class DataFunction:
     """A program that reads the current values of a model's data at every call."""
 
-    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self._shared = shared_inputs(outputs)
-        self._program = Program(inputs, self._shared, outputs)
+        self._program = NumpyFunction(inputs, self._shared, outputs)
 
-    def __call__(self, *inputs: Any) -> list[Any]:
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
         return self._program.bind([each.get_value(borrow=True) for each in self._shared])(*inputs)
 
 
@@ -44,7 +43,7 @@ class UserModel:
     def __init__(self, model: pm.Model) -> None:
         require_continuous(model)
         # A proxy, so that the cache does not keep its own key alive.
-        self.model: Any = weakref.proxy(model)
+        self.model: pm.Model = weakref.proxy(model)
         #: Whether a circular variable was given coordinates other than PyMC's.
         self.unrolled = False
         self.free = list(model.free_RVs)
@@ -52,11 +51,11 @@ class UserModel:
         self.conditions_on_data = not set(ancestors(self.free)).isdisjoint(model.observed_RVs) or any(
             rv.owner is observed.owner for rv in self.free for observed in model.observed_RVs
         )
-        self._parts: dict[Any, CompiledModel] = {}
+        self._parts: dict[Tensor, CompiledModel] = {}
         self._prior_draws: dict[int, tuple[bytes, dict[str, np.ndarray]]] = {}
 
     @classmethod
-    def of(cls, model: Any) -> "UserModel":
+    def of(cls, model: pm.Model) -> "UserModel":
         """Return the prepared form of a model, refusing one whose evidence is not an integral."""
         if not isinstance(model, pm.Model):
             raise InputError(f"Expected a pm.Model, but got {type(model).__name__}.")
@@ -76,7 +75,7 @@ class UserModel:
         return _PREPARED[model][1]
 
     @cached_property
-    def _initial(self) -> DataProgram:
+    def _initial(self) -> DataFunction:
         given = {rv: value for rv, value in self.model.rvs_to_initial_values.items() if not isinstance(value, str)}
         with warnings.catch_warnings(action="ignore"):
             both = [
@@ -88,7 +87,7 @@ class UserModel:
                 )
                 for transformed in (True, False)
             ]
-        return DataProgram([], [*both[0], *both[1]])
+        return DataFunction([], [*both[0], *both[1]])
 
     def initial_point(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         """Each free variable's initial value, unconstrained and as declared. They also give its shapes."""
@@ -105,17 +104,17 @@ class UserModel:
     def density(
         self,
         initial: Mapping[str, np.ndarray],
-        terms: Sequence[Any] | None = None,
-        variables: Sequence[Any] | None = None,
-    ) -> Member:
+        terms: Sequence[Tensor] | None = None,
+        variables: Sequence[Tensor] | None = None,
+    ) -> FamilyMember:
         """The sum of some terms' log densities as a function of some variables; by default the whole model."""
         key = tuple(None if part is None else tuple(each.name for each in part) for part in (terms, variables))
         if key not in self._parts:
             self._parts[key] = CompiledModel(self.model, terms=terms, variables=variables)
-        return Member(ModelDensity(self._parts[key], {name: value.shape for name, value in initial.items()}))
+        return FamilyMember(ModelDensity(self._parts[key], {name: value.shape for name, value in initial.items()}))
 
     @cached_property
-    def _forward(self) -> DataProgram:
+    def _forward(self) -> DataFunction:
         declared = [rv.type() for rv in self.free]
         transforms = [self.model.rvs_to_transforms[rv] for rv in self.free]
         mapped = [
@@ -130,7 +129,7 @@ class UserModel:
         toposort_replace(graph, list(zip(graph.outputs[len(mapped) :], values)), reverse=True)
         plain, outputs = unlabelled(declared, graph.outputs[: len(mapped)])
         inputs = [batched(value, None) for value in plain]
-        return DataProgram(inputs, vectorize_graph(outputs, dict(zip(plain, inputs))))
+        return DataFunction(inputs, vectorize_graph(outputs, dict(zip(plain, inputs))))
 
     def unconstrain(self, draws: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Map each variable's draws, along a first axis, to (draws, coordinates) of the unconstrained space."""
@@ -156,7 +155,7 @@ class UserModel:
         return self._prior_draws[count][1]
 
 
-def _interval_for(rv: Any) -> Any:
+def _interval_for(rv: Tensor) -> Tensor:
     if hasattr(rv.type, "dims"):
         from pymc.dims.distributions.transforms import IntervalTransform
 
@@ -164,13 +163,13 @@ def _interval_for(rv: Any) -> Any:
     return pm.distributions.transforms.Interval
 
 
-def simulate(variables: Sequence[Any], count: int, seed: int) -> dict[str, np.ndarray]:
+def simulate(variables: Sequence[Tensor], count: int, seed: int) -> dict[str, np.ndarray]:
     """Draw variables forward from their model, without compiling machine code."""
     with warnings.catch_warnings(action="ignore"), pytensor.config.change_flags(mode="FAST_COMPILE"):
         draws = pm.draw(list(variables), draws=max(count, 2), random_seed=seed, mode="FAST_COMPILE")
     return {variable.name: values[:count] for variable, values in zip(variables, draws)}
 
 
-def stacked(values: Mapping[str, np.ndarray], variables: Sequence[Any]) -> np.ndarray:
+def stacked(values: Mapping[str, np.ndarray], variables: Sequence[Tensor]) -> np.ndarray:
     """Join variables' (draws, coordinates) arrays into points."""
     return np.concatenate([values[variable.name] for variable in variables], axis=-1)

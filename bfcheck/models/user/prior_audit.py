@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pymc.distributions.transforms import _default_transform
 from pytensor.graph.traversal import ancestors
 
-from bfcheck.models.user.distributions import core, has_law, own_part
+from bfcheck.models.density.densities import Tensor
+from bfcheck.models.user.distributions import core, has_distribution, own_part
 from bfcheck.models.user.model import UserModel
 from bfcheck.support.diagnostics import Diagnostic
 from bfcheck.support.errors import choice, unknown
@@ -27,8 +27,8 @@ class PriorAudit:
     #: Descriptions of the improper parts. They cancel between two models only if they are the same.
     improper: tuple[str, ...]
     #: The variables, ancestors included, and the Potentials whose joint prior mass must be estimated.
-    variables: list[Any]
-    potentials: list[Any]
+    variables: list[Tensor]
+    potentials: list[Tensor]
     #: The names that made that necessary.
     causes: tuple[str, ...]
     diagnostics: tuple[Diagnostic, ...]
@@ -42,15 +42,15 @@ class _Graph:
     def __init__(self, user: UserModel, initial: Mapping[str, np.ndarray]) -> None:
         self.user, self.model, self.initial = user, user.model, initial
 
-    def parents(self, term: Any) -> list[Any]:
+    def parents(self, term: Tensor) -> list[Tensor]:
         part = own_part(self.model, term)
         return [rv for rv in self.user.free if rv in part and rv is not term]
 
-    def with_ancestors(self, variables: list[Any]) -> list[Any]:
+    def with_ancestors(self, variables: list[Tensor]) -> list[Tensor]:
         found = set(ancestors(variables))
         return [rv for rv in self.user.free if rv in found]
 
-    def is_restricted(self, rv: Any) -> bool:
+    def is_restricted(self, rv: Tensor) -> bool:
         """Whether a transform other than the law's own may confine the variable to part of its support."""
         transform = self.model.rvs_to_transforms[rv]
         default = _default_transform(core(rv), rv)
@@ -62,12 +62,12 @@ class _Graph:
         bounds = [getattr(getattr(each, "args_fn", None), "__code__", None) for each in (transform, default)]
         return type(transform) is not type(default) or bounds[0] is not bounds[1]
 
-    def meets_its_bounds(self, rv: Any) -> bool:
+    def meets_its_bounds(self, rv: Tensor) -> bool:
         """Whether a bounded variable's coordinates were left unable to keep it inside its support."""
         name = getattr(self.model.rvs_to_transforms[rv], "name", "none")
         return name in ("none", "sumto1") and _default_transform(core(rv), rv) is not None
 
-    def reads_array(self, term: Any) -> bool:
+    def reads_array(self, term: Tensor) -> bool:
         leaves = [each for each in own_part(self.model, term) if each.owner is None]
         return any(
             getattr(each, "ndim", 0)
@@ -76,7 +76,7 @@ class _Graph:
             for each in leaves
         )
 
-    def probe(self, potential: Any, nudge: float = 0.0) -> np.ndarray:
+    def probe(self, potential: Tensor, nudge: float = 0.0) -> np.ndarray:
         """A Potential's values at fixed points of many scales."""
         variables = sorted(self.with_ancestors(self.parents(potential)), key=lambda rv: rv.name)
         start = np.concatenate([self.initial[rv.name].ravel() for rv in variables])
@@ -84,7 +84,7 @@ class _Graph:
         points = np.concatenate([scatter, start + scatter]) + nudge
         return self.user.density(self.initial, [potential], variables).log_p(points)
 
-    def is_constraint(self, potential: Any) -> bool:
+    def is_constraint(self, potential: Tensor) -> bool:
         """Whether a Potential has one value where it is not a wall."""
         values, nudged = self.probe(potential), self.probe(potential, 1e-7)
         finite = np.isfinite(values)
@@ -93,7 +93,7 @@ class _Graph:
             and np.sum(values[finite] != nudged[finite]) <= finite.sum() // 50
         )
 
-    def improper_text(self, term: Any) -> str:
+    def improper_text(self, term: Tensor) -> str:
         if term in self.user.free:
             transform = getattr(self.model.rvs_to_transforms[term], "name", "") if self.is_restricted(term) else ""
             law = type(core(term)).__name__.removesuffix("RV")
@@ -105,7 +105,7 @@ class _Graph:
         )
 
 
-def _role(graph: _Graph, potential: Any, flat: list[Any], alone: bool) -> str:
+def _role(graph: _Graph, potential: Tensor, flat: list[Tensor], alone: bool) -> str:
     """One of "prior", "likelihood", "constant", or "unclear" where the graph cannot tell."""
     parents = graph.parents(potential)
     observed = graph.model.observed_RVs
@@ -126,14 +126,15 @@ def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[
     potentials = {each.name: each for each in user.model.potentials}
     for name in declared.keys() - potentials.keys():
         raise unknown("Potential", name, potentials)
-    flat = [rv for rv in user.free if has_law(user.model, rv, ["FlatRV"])]
+    flat = [rv for rv in user.free if has_distribution(user.model, rv, ["FlatRV"])]
     roles = {name: choice(role, "role", ("prior", "likelihood")) for name, role in declared.items()}
     for name in potentials.keys() - roles.keys():
         roles[name] = _role(graph, potentials[name], flat, alone=len(potentials) == 1)
     suspects = [
         rv
         for rv in user.free
-        if rv not in flat and (graph.is_restricted(rv) or has_law(user.model, rv, [*_UNNORMALISED, "CustomDist"]))
+        if rv not in flat
+        and (graph.is_restricted(rv) or has_distribution(user.model, rv, [*_UNNORMALISED, "CustomDist"]))
     ]
     improper, normalised, reach = list(flat), [], []
     unclear = [name for name in potentials if roles[name] == "unclear"]
@@ -154,7 +155,7 @@ def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[
     checks = [Diagnostic.of("unnormalised_prior", 1, 0, subject) for subject in subjects] + [
         Diagnostic.of("unnormalised_likelihood", 1, 0, rv.name)
         for rv in user.model.observed_RVs
-        if has_law(user.model, rv, _UNNORMALISED)
+        if has_distribution(user.model, rv, _UNNORMALISED)
     ]
     return PriorAudit(
         tuple(sorted(map(graph.improper_text, improper))),

@@ -1,19 +1,23 @@
 """Users' lists, arrays and pandas objects as checked arrays of numbers and labels."""
 
-import re
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bfcheck.support.errors import InputError, unknown
+from bfcheck.support.errors import InputError, listing, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
 
+#: A DataFrame, or a dictionary of columns.
+type Table = pd.DataFrame | Mapping[str, ArrayLike]
 
-def numeric(values: Any, name: str) -> np.ndarray:
+_NUMBER_LIKE = r"\s*[-+−]?[$€£¥₹]?\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*[%$€£¥₹]?\s*"
+
+
+def numeric(values: ArrayLike, name: str, advice: str = "") -> np.ndarray:
     """Return a vector of floats in which NaN marks a missing value. Text and infinities are refused."""
     try:
         raw = np.asarray(values)
@@ -23,7 +27,7 @@ def numeric(values: Any, name: str) -> np.ndarray:
         raw = raw[:, 0]
     if raw.ndim != 1:
         raise InputError(f"{name} must be one column of numbers, but its shape is {raw.shape}.")
-    array = raw.astype(float) if raw.dtype.kind in "biuf" else _from_objects(values, name)
+    array = raw.astype(float) if raw.dtype.kind in "biuf" else _from_objects(values, name, advice)
     if np.ma.is_masked(values):
         array[np.ma.getmaskarray(values).ravel()] = np.nan
     infinite = np.flatnonzero(np.isinf(array))
@@ -32,7 +36,7 @@ def numeric(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def _from_objects(values: Any, name: str) -> np.ndarray:
+def _from_objects(values: ArrayLike, name: str, advice: str) -> np.ndarray:
     import pandas as pd
 
     entries = np.asarray(values, dtype=object).ravel()
@@ -42,13 +46,21 @@ def _from_objects(values: Any, name: str) -> np.ndarray:
         if isinstance(entry, str | bytes | complex) or not hasattr(entry, "__float__"):
             raise InputError(
                 f"{name} must hold numbers, but position {place} holds the text {str(entry)!r}. "
-                "Convert it, or use NaN if it means missing."
+                f"Convert it, or use NaN if it means missing.{advice}"
             )
         array[place] = float(entry)
     return array
 
 
-def as_frame(frame: Any) -> "pd.DataFrame":
+def is_plain_text(values: "pd.Series") -> bool:
+    """Whether a column holds labels: text, none of which is a number, a percentage or an amount of money."""
+    import pandas as pd
+
+    distinct = pd.Series(values.dropna().unique(), dtype=object)
+    return all(isinstance(each, str) for each in distinct) and not distinct.str.fullmatch(_NUMBER_LIKE).any()
+
+
+def as_frame(frame: Table) -> "pd.DataFrame":
     """Return a DataFrame from one, or from a dictionary of columns."""
     import pandas as pd
 
@@ -62,7 +74,7 @@ def as_frame(frame: Any) -> "pd.DataFrame":
         raise InputError(f"The columns do not form a table: {error}.") from None
 
 
-def column(frame: "pd.DataFrame", name: Any) -> "pd.Series":
+def column(frame: "pd.DataFrame", name: Hashable) -> "pd.Series":
     """Return the one column with this name."""
     matches = list(frame.columns).count(name)
     if not matches:
@@ -72,18 +84,30 @@ def column(frame: "pd.DataFrame", name: Any) -> "pd.Series":
     return frame[name]
 
 
-def label_text(label: Any) -> str:
-    """Write a group label. A code that became a float through a missing value reads as it was typed."""
-    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
-
-
-def label_key(label: Any) -> str:
-    """The form in which labels and headers are compared: letter case and stray spaces do not count."""
-    text = " ".join(unicodedata.normalize("NFKC", label_text(label)).split()).casefold()
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
-
-
 def is_constant(values: np.ndarray, magnitude: float | None = None) -> bool:
     """Whether values differ by no more than the rounding of numbers of this magnitude."""
     low, high = values.min(), values.max()
     return bool(high - low <= 4 * np.finfo(float).eps * (magnitude or max(abs(low), abs(high))))
+
+
+def common_shape(parts: Sequence[object]) -> tuple[int, ...]:
+    shapes = [shape for part in parts if (shape := getattr(part, "shape", None))]
+    try:
+        return np.broadcast_shapes(*shapes) if shapes else ()
+    except ValueError:
+        raise InputError(f"Arrays of shapes {listing(shapes)} do not broadcast. Give equal lengths.") from None
+
+
+def aligned(values: Any, partner: Any) -> ArrayLike:
+    """A Series in the order of its partner's index. Anything that lacks an index is left as it is."""
+    own: Any
+    other: Any
+    own, other = (getattr(each, "index", None) for each in (values, partner))
+    if not (hasattr(own, "equals") and hasattr(other, "equals")) or own.equals(other):
+        return values
+    if len(own) != len(other) or not (own.is_unique and other.is_unique and own.isin(other).all()):
+        raise InputError(
+            "The two Series have different indexes, so it is unclear which values are a pair. Index both by subject, "
+            "with NaN for a missing value, or pass .to_numpy() of each to pair them by position."
+        )
+    return values.reindex(other)

@@ -1,11 +1,17 @@
 """Estimates with a covariance: the form in which any fitted model meets informative hypotheses."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bfcheck.support.errors import InputError, count, listing, number, numbers
+from bfcheck.problems.data.statsmodels_fits import fitted_estimates, independent_observations
+from bfcheck.support.checks import count, number, numbers
+from bfcheck.support.errors import InputError, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_PARAMETERS = 500
 
@@ -18,7 +24,7 @@ class Group(NamedTuple):
     precision: np.ndarray
 
 
-def covariance(matrix: Any, size: int, name: str = "The covariance") -> np.ndarray:
+def covariance(matrix: ArrayLike, size: int, name: str = "The covariance") -> np.ndarray:
     """Return a checked covariance matrix. The checks do not depend on the parameters' units."""
     cov = np.atleast_2d(numbers(matrix, name))
     if cov.shape != (size, size):
@@ -48,7 +54,7 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
     return np.linalg.inv(matrix / scale) / scale
 
 
-def _named(values: Any) -> tuple[tuple[str, ...], np.ndarray]:
+def _named(values: Mapping[str, float]) -> tuple[tuple[str, ...], np.ndarray]:
     if not hasattr(values, "items"):
         raise InputError("Estimates need names. Give a dictionary such as {'a': 0.2, 'b': 0.1}, or a Series.")
     names = tuple(str(name) for name, _ in values.items())
@@ -59,18 +65,36 @@ def _named(values: Any) -> tuple[tuple[str, ...], np.ndarray]:
     return names, np.array([number(value, f"The estimate {name!r}") for name, value in values.items()])
 
 
-def _in_order(cov: Any, names: Sequence[str]) -> Any:
-    """Match a labelled covariance to the names. One that has other labels is taken by position."""
+def _in_order(cov: "pd.DataFrame", names: Sequence[str]) -> ArrayLike:
+    """Match a labelled covariance to the names. One that has none of them is taken by position."""
     if not hasattr(cov, "columns"):
         return cov
     labelled = cov.rename(index=str, columns=str)
     if set(names) <= set(labelled.columns) & set(labelled.index):
         return labelled.loc[list(names), list(names)].to_numpy()
+    if shared := [name for name in names if name in labelled.columns]:
+        raise InputError(
+            f"The covariance has a column for {listing(shared)}, but not a row and a column for each of "
+            f"{listing(names)}. Label it like the estimates, or pass it as a plain array."
+        )
     return cov.to_numpy()
 
 
 class Estimates:
-    """Named estimates, their covariance, and the number of observations behind them.
+    """Named estimates, their covariance, and the number of observations behind them: any fit, for `informative`.
+
+    Parameters
+    ----------
+    values : dict or Series
+        Each parameter's name and estimate.
+    cov : matrix
+        Their covariance, by position, or by label if it is a DataFrame with their names.
+    n : float
+        The number of independent observations, which sets the fraction.
+
+    References
+    ----------
+    Gu, Mulder and Hoijtink (2018), Approximated adjusted fractional Bayes factors.
 
     Examples
     --------
@@ -85,8 +109,10 @@ class Estimates:
     sizes: tuple[float, ...]
     #: Empty when there are no groups.
     groups: tuple[Group, ...] = ()
+    #: The sources that were pooled into these estimates, if any were.
+    imputations: tuple[object, ...] = ()
 
-    def __init__(self, values: Mapping[str, float], cov: Any, n: float) -> None:
+    def __init__(self, values: Mapping[str, float], cov: ArrayLike, n: float) -> None:
         self.names, self.values = _named(values)
         self.cov = covariance(_in_order(cov, self.names), len(self.names))
         if np.ndim(n):
@@ -94,7 +120,9 @@ class Estimates:
         self.sizes = (number(n, "n", minimum=0, strict=True),)
 
     @classmethod
-    def from_groups(cls, values: Mapping[str, float], covs: Sequence[Any], n: Sequence[float], shared: int = 0) -> Self:
+    def from_groups(
+        cls, values: Mapping[str, float], covs: Sequence[ArrayLike], n: Sequence[float], shared: int = 0
+    ) -> Self:
         """From independent groups.
 
         `values` holds each group's parameters in turn, and then the `shared` ones. Each of `covs` is the
@@ -131,31 +159,20 @@ class Estimates:
         return self
 
     @classmethod
-    def from_statsmodels(cls, result: Any, *, n: float | None = None) -> "Estimates":
+    def from_statsmodels(cls, result: object, *, n: float | None = None) -> "Estimates":
         """From a fitted statsmodels model, as one group.
 
-        `n` replaces the fit's number of observations. For a mixed model or GEE, whose rows are not
-        independent, the default is the number of clusters.
+        `n` is the number of independent observations: the clusters of a mixed, GEE or cluster-robust fit, the trials
+        of a binomial one, and otherwise the rows, each counted by its frequency weight. It must be given where the
+        fit does not settle it, as for counts in a table. A mixed model gives its fixed effects only.
         """
-        if not (hasattr(result, "params") and hasattr(result, "cov_params")):
-            raise InputError(f"Expected a fitted statsmodels result, but got {type(result).__name__}. Call .fit().")
-        model, params = result.model, result.params
-        if n is None and hasattr(model, "group_labels"):
-            n = len(model.group_labels)
-        exog = getattr(model, "exog", None)
-        if exog is not None and np.linalg.matrix_rank(exog / abs(exog).max(axis=0).clip(1e-300)) < exog.shape[1]:
-            raise InputError("Collinear predictors: the fit's design matrix is singular. Remove one and refit.")
-        if not (getattr(result, "mle_retvals", None) or {}).get("converged", getattr(result, "converged", True)):
-            raise InputError("The statsmodels fit did not converge, so its covariance means nothing. Refit it.")
-        names = list(getattr(params, "index", model.data.param_names))
-        if np.ndim(params) == 2:
-            equations = getattr(params, "columns", range(params.shape[1]))
-            names = [f"{name}:eq{equation}" for equation in equations for name in names]
-        if n is None:
-            weights = getattr(model, "freq_weights", None)
-            n = len(model.endog) if weights is None else np.sum(weights)
-        values = dict(zip(names, np.asarray(params).ravel(order="F"), strict=True))
-        return Estimates(values, np.asarray(result.cov_params()), float(n))
+        values, cov = fitted_estimates(result)
+        return Estimates(values, cov, independent_observations(result) if n is None else n)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that hypotheses use."""
+        return self.names
 
     def precision(self, weights: Sequence[float] | np.ndarray) -> np.ndarray:
         """Return the weighted sum of the groups' precision matrices."""

@@ -1,22 +1,33 @@
 """The data of designs that only informative hypotheses analyse: repeated measures and trimmed means."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bfcheck.problems.data.columns import as_frame, column, label_text, numeric
+from bfcheck.problems.data.columns import Table, as_frame, column, numeric
+from bfcheck.problems.data.labels import label_text
+from bfcheck.support.checks import number
 from bfcheck.support.display import dropped_note
-from bfcheck.support.errors import InputError, listing, number
+from bfcheck.support.errors import InputError, listing
 
 
 class RepeatedMeasures:
     """One row for each person and one column for each occasion. The parameters are the occasions' means.
 
-    A person with a missing value is dropped whole, and counted.
+    Parameters
+    ----------
+    frame : DataFrame or dict of columns
+        A person with a missing value is dropped whole, and counted.
+
+    Examples
+    --------
+    >>> RepeatedMeasures({"before": [1, 2, 4, 3], "after": [2, 4, 5, None]})
+    repeated measures before, after (n = 3; 1 row with a missing value dropped)
     """
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Table) -> None:
         table = as_frame(frame)
         if table.empty:
             raise InputError("The table is empty. Give one column for each occasion.")
@@ -29,6 +40,11 @@ class RepeatedMeasures:
                 f"Too few values: {len(self.names)} occasions need more than {len(self.values)} complete rows."
             )
 
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that hypotheses use."""
+        return self.names
+
     def __repr__(self) -> str:
         return f"repeated measures {listing(self.names)} (n = {len(self.values):,}{dropped_note(self.dropped)})"
 
@@ -40,9 +56,20 @@ class TrimmedMeans:
     ----------
     groups : dict
         Each group's name and values. Missing values are dropped and counted.
+    trim : float
+        The share cut from each end.
+
+    References
+    ----------
+    Wilcox (2017), Introduction to Robust Estimation and Hypothesis Testing, section 3.3.
+
+    Examples
+    --------
+    >>> TrimmedMeans({"a": [1, 2, 3, 4, 50], "b": [2, 3, 5, 6, 7]})
+    20% trimmed means of a (n = 5), b (n = 5)
     """
 
-    def __init__(self, groups: Mapping[str, Any], *, trim: float = 0.2) -> None:
+    def __init__(self, groups: Mapping[str, ArrayLike], *, trim: float = 0.2) -> None:
         self.trim = number(trim, "trim", minimum=0)
         if self.trim >= 0.5:
             raise InputError(f"trim is the share cut from each end, so it must be below 0.5, but it is {trim:g}.")
@@ -56,7 +83,7 @@ class TrimmedMeans:
                 raise InputError(f"Too few values: group {name!r} has {len(values)}, and at least 2 are needed.")
 
     @classmethod
-    def from_frame(cls, frame: Any, outcome: str, group: str, *, trim: float = 0.2) -> Self:
+    def from_frame(cls, frame: Table, outcome: str, group: str, *, trim: float = 0.2) -> Self:
         """From a table in long form. The means are named as in an ANOVA: the group column's name + the level."""
         table = as_frame(frame)
         labels = column(table, group)
@@ -64,6 +91,11 @@ class TrimmedMeans:
         means = cls({f"{group}{label_text(level)}": values for level, values in parts}, trim=trim)
         means.dropped += int(labels.isna().sum())
         return means
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that hypotheses use."""
+        return tuple(self.groups)
 
     def __repr__(self) -> str:
         sizes = listing(f"{name} (n = {len(values):,})" for name, values in self.groups.items())

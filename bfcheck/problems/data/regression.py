@@ -1,189 +1,166 @@
 """A linear model's data: outcome, design matrix and groups, from a formula and a table."""
 
-import re
-import warnings
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import formulaic
 import numpy as np
 import pandas as pd
 
-from bfcheck.problems.data.columns import as_frame, column, is_constant, label_text, numeric
-from bfcheck.problems.data.estimates import MAX_PARAMETERS
-from bfcheck.problems.data.labels import refuse_slips
+from bfcheck.problems.data.columns import Table, as_frame, is_constant
+from bfcheck.problems.formulas.design_matrix import Terms, design_matrix, require_few_parameters
+from bfcheck.problems.formulas.functions import crossed_factor
+from bfcheck.problems.formulas.model_frame import ModelFrame, Predictor, predictor_of
+from bfcheck.problems.hypotheses.names import names_listing
+from bfcheck.problems.imputation.compatibility import require_compatible_imputation
+from bfcheck.problems.priors.null import Null
+from bfcheck.problems.priors.protocol import PriorSet
+from bfcheck.problems.priors.regression import NormalInverseGamma, RegressionPrior
 from bfcheck.support.display import counted, dropped_note
 from bfcheck.support.errors import InputError, listing
 
-MAX_FORMULA_LENGTH = 10_000
-_LEVEL = re.compile(r"(?:C\(`?(?P<wrapped>[^,()`]+)`?(?:,.*?)?\)|(?P<bare>[^:\[\]]+))\[(?:T\.)?(?P<level>[^\]]*)\]")
+# A column that is this close to the span of those before it, relative to its size, differs from it by rounding.
+_COLLINEAR = 1e-11
 
 
-@lru_cache(maxsize=64)
-def _parse(formula: str) -> Any:
-    if not isinstance(formula, str) or len(formula) > MAX_FORMULA_LENGTH:
-        raise InputError(f"The formula must be text of at most {MAX_FORMULA_LENGTH:,} characters.")
-    try:
-        parsed = formulaic.Formula(formula)
-    except (formulaic.errors.FormulaicError, SyntaxError, RecursionError) as error:
-        reason = str(error).splitlines()[0].rstrip(".")
-        raise InputError(f"Cannot read the formula {formula!r}: {reason}. Write it as 'y ~ x1 + x2'.") from None
-    if len(getattr(parsed, "lhs", ())) != 1 or not isinstance(parsed.rhs, formulaic.formula.SimpleFormula):
-        raise InputError(f"The formula {formula!r} needs one outcome left of '~', as in 'y ~ x1 + x2'.")
-    return parsed
+def _grouping_term(terms: Terms) -> Sequence[Predictor] | None:
+    """The term whose levels or cells are groups: it holds every factor and nothing else, and no other term has one."""
+    with_factors = [term for term in terms if any(each.levels and not each.logical for each in term)]
+    if len(with_factors) != 1 or not all(each.levels and each.contrasts is None for each in with_factors[0]):
+        return None
+    others = [each for term in terms if term is not with_factors[0] for each in term]
+    return None if any(each is part for each in others for part in with_factors[0]) else with_factors[0]
 
 
-def formula_columns(formula: str) -> tuple[list[str], list[str]]:
-    """Return the columns that a formula reads, outcome first, and those of them that it wraps in C()."""
-    parsed = _parse(formula)
-    factors = [factor for term in (*parsed.lhs, *parsed.rhs) for factor in term.factors]
-    read = {factor.expr: _variables(factor) for factor in factors}
-    wrapped = [name for expression, names in read.items() if expression.startswith("C(") for name in names]
-    return list(dict.fromkeys(name for names in read.values() for name in names)), wrapped
-
-
-def _variables(factor: Any) -> list[str]:
-    if factor.eval_method.value != "python":
-        return [factor.expr] if factor.eval_method.value == "lookup" else []
-    found = formulaic.utils.variables.get_required_variables(factor.expr)
-    return sorted(str(name) for name in found if name.split(".")[0] not in formulaic.transforms.TRANSFORMS)
-
-
-def _checked_column(frame: pd.DataFrame, name: str, *, outcome: bool, factor: bool) -> pd.Series:
-    """A column as floats or as a factor. Stray text must not turn a column of numbers into a factor."""
-    values = column(frame, name)
-    if not outcome and (
-        factor
-        or isinstance(values.dtype, pd.CategoricalDtype)
-        or (values.dtype.kind == "O" and pd.to_numeric(values, errors="coerce").isna().all())
-    ):
-        levels = values.astype("category").cat
-        return levels.rename_categories([label_text(level) for level in levels.categories])
-    return pd.Series(numeric(values, f"Column {name!r}"), frame.index)
+def _cells(term: Sequence[Predictor]) -> tuple[np.ndarray, list[str]]:
+    """Each row's group, and the groups' names."""
+    names = [[f"{each.name}{level}" for level in each.levels] for each in term]
+    if len(term) == 1:
+        return term[0].values, names[0]
+    factors = [pd.Series(pd.Categorical.from_codes(each.values, own)) for each, own in zip(term, names)]
+    cells = crossed_factor(factors, ":".join).cat
+    return cells.codes.to_numpy(int), list(cells.categories)
 
 
 class LinearModel:
     """A normal linear model: regression, ANOVA or ANCOVA.
 
-    With exactly one factor, which appears only as a main effect, its levels are groups. The parameters are
-    then the group means at the covariates' grand mean, named factor + level, followed by the slopes.
-    Otherwise they are the least-squares coefficients. Rows with a missing value are dropped and counted.
+    With one factor as a main effect, its levels are groups, and with factors that appear only as ``a:b``, its
+    cells are. The parameters are then the group means at the covariates' grand mean, named factor + level, followed
+    by the slopes. Otherwise they are the least-squares coefficients. Rows with a missing value are dropped and counted.
 
     Parameters
     ----------
     formula : str
-        In R's notation, such as ``"y ~ C(site) + age"``. Terms may hold Python expressions, so take formulas
-        only from people whom you would take code from.
+        In R's notation, such as ``"post - pre ~ factor(site) + age"``. Terms may call NumPy and pandas, so take
+        formulas only from people whom you would take code from.
     frame : DataFrame or dict of columns
     standardize : bool
         Make the parameters the standardised slopes, as needed to compare predictors with different units.
+    as_written : bool
+        Accept a rare level that nearly matches a common one, which is otherwise refused as a slip.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The coefficients, in the order of the columns of `design`.
+    predictors : tuple of str
+        How each predictor was taken: as a number, or as a factor with its levels.
+    design, y : ndarray
+    n, dropped : int
+        The rows used, and those left out for a missing value.
+
+    References
+    ----------
+    Wilkinson and Rogers (1973), Symbolic description of factorial models for analysis of variance.
 
     Examples
     --------
-    >>> LinearModel("y ~ C(site)", {"y": [1, 2, 4, 6, 5], "site": [1, 1, 2, 2, 2]}).names
-    ('site1', 'site2')
+    >>> model = LinearModel("y ~ C(site)", {"y": [1, 2, 4, 6, 5], "site": [1, 1, 2, 2, 2]})
+    >>> model.names, model.predictors
+    (('site1', 'site2'), ('site as a factor (1, 2)',))
     """
 
-    def __init__(self, formula: str, frame: Any, standardize: bool = False) -> None:
+    def __init__(self, formula: str, frame: Table, standardize: bool = False, *, as_written: bool = False) -> None:
         self.formula, self.standardize = formula, bool(standardize)
         table = as_frame(frame)
-        used, wrapped = formula_columns(formula)
-        checked = {
-            name: _checked_column(table, name, outcome=name == used[0], factor=name in wrapped).array for name in used
-        }
-        complete = np.logical_and.reduce([~pd.isna(values) for values in checked.values()])
+        variables = ModelFrame(formula, table)
+        require_compatible_imputation(variables, table)
+        rows = slice(None) if variables.complete.all() else variables.complete
         #: The labels of the rows that the model uses.
-        self.rows = table.index[complete]
+        self.rows = table.index[rows]
         self.dropped = len(table) - len(self.rows)
-        self._design({name: values[complete] for name, values in checked.items()})
+        self.y = np.array(variables.values[variables.formula.outcome].to_numpy()[rows])
+        as_written = as_written or table.attrs.get("as_written", False)
+        predictors = {
+            each: predictor_of(each, variables.values[each], rows, as_written) for each in variables.formula.predictors
+        }
+        self.predictors = tuple(map(str, predictors.values()))
+        self._build(
+            [[predictors[each] for each in term] for term in variables.formula.terms], variables.formula.intercept
+        )
+        #: Other names for parameters: a level that has a value label also goes by its code.
+        self.aliases = {
+            f"{name}{code}": f"{name}{label}"
+            for name, labels in table.attrs.get("value_labels", {}).items()
+            for code, label in labels.items()
+            if f"{name}{label}" in self.names and f"{name}{code}" not in self.names
+        }
         self._require_estimable()
 
-    def _design(self, columns: dict[str, Any]) -> None:
-        factors = {
-            name: values.remove_unused_categories()
-            for name, values in columns.items()
-            if isinstance(values, pd.Categorical)
-        }
-        for name, values in factors.items():
-            if not 2 <= len(values.categories) <= MAX_PARAMETERS:
-                raise InputError(
-                    f"The factor {name!r} has {counted(len(values.categories), 'level')} in the complete rows, "
-                    f"and needs between 2 and {MAX_PARAMETERS}. Check the column."
-                )
-            sizes = dict(zip(values.categories, np.bincount(values.codes).tolist()))
-            rare = {level: size for level, size in sizes.items() if size <= 2}
-            refuse_slips(name, rare, {level: size for level, size in sizes.items() if level not in rare})
-        parsed = _parse(self.formula)
-        with_factor = [
-            term for term in parsed.rhs if any(set(_variables(part)) & set(factors) for part in term.factors)
-        ]
-        grouped = len(factors) == len(with_factor) == 1 and len(with_factor[0].factors) == 1
-        terms = [term for term in parsed.rhs if not grouped or (term not in with_factor and term != "1")]
-        columns = columns | factors
-        self.y = self._matrix(list(parsed.lhs), columns)[0][:, 0]
-        self.design, names = self._matrix(terms, columns)
+    def _build(self, terms: Terms, intercept: bool) -> None:
         #: Each row's group, counted from 0, or None without groups.
         self.group: np.ndarray | None = None
-        if grouped:
-            ((name, values),) = factors.items()
-            self.group = values.codes.astype(int)
-            indicators = np.eye(len(values.categories))[self.group]
-            self.design = np.column_stack([indicators, self.design - self.design.mean(axis=0)])
-            names = [f"{name}{level}" for level in values.categories] + names
+        if (grouping := _grouping_term(terms)) is None:
+            self.design, names, _ = design_matrix(terms, intercept, self.n)
+        else:
+            self.group, cells = _cells(grouping)
+            require_few_parameters(len(cells))
+            covariates, names, _ = design_matrix([term for term in terms if term is not grouping], True, self.n)
+            require_few_parameters(len(cells) + len(names) - 1)
+            centred = covariates[:, 1:] - covariates[:, 1:].mean(axis=0)
+            self.design, names = np.column_stack([np.eye(len(cells))[self.group], centred]), cells + names[1:]
         self.names = tuple(names)
-
-    def _matrix(self, terms: list[Any], columns: dict[str, Any]) -> tuple[np.ndarray, list[str]]:
-        labels = [term.factors[0].expr for term in terms]
-        plain = {"1": np.ones(len(self.rows))}
-        plain |= {name: values for name, values in columns.items() if not isinstance(values, pd.Categorical)}
-        if all(len(term.factors) == 1 and label in plain for term, label in zip(terms, labels)):
-            # Bare columns need no formula machinery, which would be most of the time of a small analysis.
-            matrix = np.array([plain[label] for label in labels]).reshape(len(labels), len(self.rows)).T
-            return matrix, ["Intercept" if label == "1" else label for label in labels]
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                built = formulaic.Formula(terms).get_model_matrix(
-                    pd.DataFrame(columns), output="numpy", na_action="ignore"
-                )
-        except (formulaic.errors.FormulaicError, ValueError, TypeError) as error:
-            raise InputError(f"Cannot evaluate the formula {self.formula!r}: {error}") from None
-        names = [
-            _LEVEL.sub(lambda found: (found["wrapped"] or found["bare"]) + found["level"], name)
-            for name in built.model_spec.column_names
-        ]
-        return np.asarray(built, dtype=float), names
 
     def _require_estimable(self) -> None:
         n, p = self.design.shape
-        if not 1 <= p <= MAX_PARAMETERS:
-            raise InputError(f"The model has {p} parameters, and needs between 1 and {MAX_PARAMETERS}.")
-        if len(set(self.names)) < p:
-            raise InputError(f"Two parameters share a name among {listing(self.names)}. Rename a column.")
+        if twice := [name for name, times in Counter(self.names).items() if times > 1]:
+            raise InputError(f"Two parameters share the name {twice[0]!r}. Rename a column, or remove a term.")
         if n <= p:
             raise InputError(f"Too few values: {counted(n, 'complete row')} cannot estimate {p} parameters.")
-        both = np.column_stack([self.design, self.y])
+        both = np.empty((n, p + 1), order="F")
+        both[:, :p], both[:, p] = self.design, self.y
         names = [*self.names, "the outcome"]
-        for name in np.array(names)[~np.isfinite(both).all(axis=0)]:
-            raise InputError(f"The term {name} is not finite in every row. Check for a log or a root below 0.")
+        sizes = np.maximum(both.max(axis=0), -both.min(axis=0))
+        if not np.isfinite(sizes).all():
+            name = names[np.isfinite(sizes).argmin()]
+            raise InputError(f"The term {name} is not finite in every row. Check for a log of 0 or a division by it.")
         if is_constant(self.y):
             raise InputError(f"Zero variance: the outcome is {self.y[0]:g} in every row. Check the column.")
         if self.standardize and (self.group is not None or self.names[0] != "Intercept" or p == 1):
             raise InputError("standardize=True needs a regression with an intercept, a predictor and no groups.")
-        both /= np.maximum(abs(both).max(axis=0), np.finfo(float).tiny)
+        both /= np.maximum(sizes, np.finfo(float).tiny)
         triangle = np.linalg.qr(both, mode="r")
-        for place in np.flatnonzero(abs(np.diag(triangle)) <= 1e-11 * np.sqrt(n)):
-            if place == p:
-                raise InputError("Zero residual variance: the predictors give the outcome exactly. Remove one.")
-            weights = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
-            others = listing(name for name, weight in zip(names, weights) if abs(weight) > 1e-7)
-            relation = f"a linear combination of {others}" if others else "0 in every row"
-            raise InputError(f"Collinear predictors: {names[place]} is {relation}. Remove it from the formula.")
+        dependent = abs(np.diag(triangle)) <= _COLLINEAR * np.sqrt(n)
+        if not dependent.any():
+            return
+        if (place := dependent.argmax()) == p:
+            raise InputError("Zero residual variance: the predictors give the outcome exactly. Remove one.")
+        weights = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
+        others = listing(name for name, weight in zip(names, weights) if abs(weight) > 1e-7)
+        relation = f"a linear combination of {others}" if others else "0 in every row"
+        raise InputError(f"Collinear predictors: {names[place]} is {relation}. Remove it from the formula.")
 
     @property
     def n(self) -> int:
         """The number of rows used."""
         return len(self.y)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that hypotheses use."""
+        return self.names[1:] if self.standardize else self.names
 
     @property
     def has_intercept(self) -> bool:
@@ -194,9 +171,27 @@ class LinearModel:
         return f"{self.formula} (n = {self.n:,}{', standardized' * self.standardize}{dropped_note(self.dropped)})"
 
 
+def predictor_lines(*models: LinearModel) -> list[str]:
+    """The line of a report that says how the predictors were taken, if there are any."""
+    described = dict.fromkeys(each for model in models for each in model.predictors)
+    return [f"Predictors: {'; '.join(described)}"] if described else []
+
+
 @dataclass(frozen=True, repr=False)
 class ModelComparison:
-    """Two linear models of the same outcome and rows: `model` is H1 and `baseline` is H0."""
+    """Two linear models of the same outcome and rows, as data for a Bayes factor.
+
+    Parameters
+    ----------
+    model, baseline : LinearModel
+        H1 and H0. Neither need be nested in the other.
+
+    Examples
+    --------
+    >>> frame = {"y": [1, 2, 4, 6, 5], "x": [1, 2, 3, 4, 5]}
+    >>> ModelComparison(LinearModel("y ~ x", frame), LinearModel("y ~ 1", frame))
+    H1: y ~ x (n = 5) against H0: y ~ 1
+    """
 
     model: LinearModel
     baseline: LinearModel
@@ -215,6 +210,23 @@ class ModelComparison:
             )
         if not np.array_equal(first.y, second.y):
             raise InputError("The models have different outcomes or different rows. Fit both to the same values.")
+
+    def require_testable(self, priors: PriorSet, null: Null | None) -> None:
+        """Refuse a comparison that the priors do not define."""
+        if null is not None:
+            raise InputError("A model comparison has its baseline as the null. Leave out null=.")
+        for box in priors.boxes():
+            if not isinstance(box, RegressionPrior):
+                raise InputError(f"A ModelComparison goes with a GPrior, JZS or NormalInverseGamma prior, not {box}.")
+            if not isinstance(box, NormalInverseGamma) and not (
+                self.model.has_intercept and self.baseline.has_intercept
+            ):
+                raise InputError(f"{box} needs an intercept in both models. Remove the '- 1' from the formula.")
+
+    def setting(self, null: Null | None) -> list[str]:
+        """The lines of a report that say what was compared."""
+        parameters = f"Parameters: {names_listing(self.model.names)} against {names_listing(self.baseline.names)}"
+        return [repr(self), *predictor_lines(self.model, self.baseline), parameters]
 
     def __repr__(self) -> str:
         return f"H1: {self.model} against H0: {self.baseline.formula}"

@@ -3,21 +3,26 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bfcheck.problems.data.columns import is_constant, numeric
-from bfcheck.problems.data.labels import split_groups
-from bfcheck.support.display import counted, dropped_note
-from bfcheck.support.errors import InputError, Numbers, choice, listing, number, numbers
+from bfcheck.problems.data.columns import Table, aligned, as_frame, column, common_shape, is_constant, numeric
+from bfcheck.problems.data.labels import two_groups
+from bfcheck.problems.priors.effect import require_effect_priors
+from bfcheck.problems.priors.null import Null, hypotheses_text
+from bfcheck.problems.priors.protocol import PriorSet
+from bfcheck.support.checks import Numbers, number, numbers
+from bfcheck.support.display import dropped_note
+from bfcheck.support.errors import InputError, choice
 
-DESIGNS = ("two-sample", "one-sample", "paired")
+T_TESTS = ("two-sample", "one-sample", "paired")
 MAX_SIZE = 1e12
 MAX_T = 1e12
 
 
-def _size(value: Any, name: str) -> Numbers:
+def _size(value: Numbers, name: str) -> Numbers:
     size = numbers(value, name, limit=MAX_SIZE)
     smallest, fractional = (size, size % 1) if isinstance(size, float) else (size.min(), np.any(size % 1))
     if smallest < 2:
@@ -25,14 +30,6 @@ def _size(value: Any, name: str) -> Numbers:
     if fractional:
         raise InputError(f"{name} counts observations, so it must be a whole number, but it is {value!r}.")
     return size
-
-
-def _common_shape(parts: Sequence[Any]) -> tuple[int, ...]:
-    shapes = [part.shape for part in parts if getattr(part, "shape", None)]
-    try:
-        return np.broadcast_shapes(*shapes) if shapes else ()
-    except ValueError:
-        raise InputError(f"Arrays of shapes {listing(shapes)} do not broadcast. Give equal lengths.") from None
 
 
 def _observed(values: np.ndarray, name: str) -> np.ndarray:
@@ -57,25 +54,50 @@ class Sample:
     dropped: int = 0
     #: The shape to which array arguments broadcast; empty for a single data set.
     shape: tuple[int, ...] = ()
+    #: The mean under H0, of one sample.
+    mu: float = 0.0
+    #: Whether the user said which group comes first.
+    ordered: bool = True
+    #: The group, 0 or 1, of each observation in the order of the table's rows.
+    arrival: np.ndarray | None = None
+    #: What was merged or left out in finding the groups.
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def _reported(cls, sizes: tuple[Numbers, ...], **given: Any) -> Self:
+    def _reported(cls, sizes: tuple[Numbers, ...], **given: object) -> Self:
         sample = object.__new__(cls)
         vars(sample).update(given, sizes=sizes)
-        sample.shape = _common_shape([*sizes, sample.t, *(sample.means or ()), *(sample.sds or ())])
+        sample.shape = common_shape([*sizes, sample.t, *(sample.means or ()), *(sample.sds or ())])
         return sample
 
-    def head(self, sizes: Sequence[int] | np.ndarray) -> Self:
-        """Return the first values of each group."""
+    def order_of_arrival(self) -> np.ndarray:
+        """The group of each observation: as in the table's rows, or else in turns."""
+        if self.arrival is not None:
+            return self.arrival
+        turns = np.concatenate([np.arange(size) for size in self.sizes])
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)[np.argsort(turns, kind="stable")]
+
+    def head(self, observations: int) -> Self:
+        """Return the first observations to arrive."""
         sample = copy.copy(self)
-        sample.values = tuple(values[:size] for values, size in zip(self.values or (), sizes))
-        sample.sizes = tuple(map(int, sizes))
+        sample.sizes = tuple(np.bincount(self.order_of_arrival()[:observations], minlength=len(self.sizes)).tolist())
+        sample.values = tuple(values[:size] for values, size in zip(self.values or (), sample.sizes))
         return sample
 
     @property
     def n(self) -> Numbers:
         """The size of the first or only sample."""
         return self.sizes[0] if self.shape else int(self.sizes[0])
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that hypotheses use."""
+        return ("x", "y") if len(self.sizes) == 2 else self.names
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        """Two groups also go by their own labels, which take precedence."""
+        return dict(zip(self.names, self.parameters))
 
     @property
     def x(self) -> np.ndarray | None:
@@ -87,19 +109,46 @@ class Sample:
         """The definition of delta for these data."""
         return f"delta = ({' - '.join(f'mean of {name}' for name in self.names)}) / sigma"
 
+    def require_testable(self, priors: PriorSet, null: Null | None) -> None:
+        """Refuse what a t-test Bayes factor cannot take, and data whose direction it would have to guess."""
+        if not self.equal_var:
+            raise InputError("This Bayes factor assumes equal variances. For Welch's test use informative().")
+        require_effect_priors(priors, "A t-test")
+        if not self.ordered and not (priors.symmetric and (null is None or null.lower == -null.upper)):
+            first, second = self.names
+            raise InputError(
+                "The prior is not symmetric about 0, so the direction decides the answer. Say which group is "
+                f"expected to be higher when delta > 0: --groups {first} {second} or --groups {second} {first} "
+                "(in Python, groups=)."
+            )
+
+    def setting(self, null: Null | None) -> list[str]:
+        """The lines of a report that say what was compared."""
+        return [f"Data: {self}", f"Effect: {self.effect}", hypotheses_text(null)]
+
     def __repr__(self) -> str:
         if self.shape:
             return f"{self.design} data, {' x '.join(map(str, self.shape))} cases"
         groups = " vs ".join(f"{name} (n = {size:,.0f})" for name, size in zip(self.names, self.sizes))
         unit = "pair" if self.design == "paired" else "row"
-        return f"{self.design} data: {groups}{dropped_note(self.dropped, unit)}"
+        return "; ".join([f"{self.design} data: {groups}{dropped_note(self.dropped, unit)}", *self.notes])
 
 
 class TwoSample(Sample):
     """Two independent groups, with delta = (mean of x - mean of y) / sigma.
 
-    Missing values are dropped and counted in `dropped`. ``equal_var=False`` asks for Welch's test, which only
-    informative hypotheses have.
+    Parameters
+    ----------
+    x, y : array_like
+        Missing values are dropped and counted in `dropped`.
+    equal_var : bool
+        False asks for Welch's test, which only informative hypotheses have.
+    names : (str, str)
+        What the groups are called in reports and hypotheses.
+
+    See Also
+    --------
+    from_t, from_summary, from_frame
 
     Examples
     --------
@@ -109,22 +158,20 @@ class TwoSample(Sample):
 
     design = "two-sample"
     names: tuple[str, ...] = ("x", "y")
-    #: Whether the user said which group comes first.
-    ordered: bool = True
-    #: How many rows belong to groups that were not asked for.
-    other_rows: int = 0
-    #: The group, 0 or 1, of each observation in the order of the table's rows.
-    arrival: np.ndarray | None = None
 
-    def __init__(self, x: Any, y: Any, equal_var: bool = True, *, names: Sequence[str] = ("x", "y")) -> None:
-        self.names, self.equal_var = tuple(names), bool(equal_var)
+    def __init__(
+        self, x: ArrayLike, y: ArrayLike, equal_var: bool = True, *, names: Sequence[str] = ("x", "y")
+    ) -> None:
+        self.names, self.equal_var = tuple(map(str, names)), bool(equal_var)
+        if len(set(self.names)) != 2 or len(self.names) != 2:
+            raise InputError(f"names needs two different names, but it is {names!r}.")
         given = [numeric(values, f"Group {name!r}") for values, name in zip((x, y), names)]
         self.values = tuple(_observed(values, f"group {name!r}") for values, name in zip(given, names))
         self.sizes = tuple(map(len, self.values))
         self.dropped = sum(map(len, given)) - sum(self.sizes)
         self._require_spread([is_constant(values) for values in self.values])
 
-    def _require_spread(self, constant: Sequence[Any]) -> None:
+    def _require_spread(self, constant: Sequence[Numbers]) -> None:
         if np.any(constant[0] & constant[1]):
             raise InputError("Zero variance: the values are constant within both groups. Check the outcome.")
         if not self.equal_var and np.any(constant[0] | constant[1]):
@@ -155,17 +202,27 @@ class TwoSample(Sample):
 
     @classmethod
     def from_frame(
-        cls, frame: Any, outcome: str, group: str, groups: Sequence[Any] | None = None, *, equal_var: bool = True
+        cls,
+        frame: Table,
+        outcome: str,
+        group: str,
+        groups: Sequence[object] | None = None,
+        *,
+        equal_var: bool = True,
+        as_written: bool = False,
     ) -> Self:
         """From a table in long form.
 
         `groups` names the labels of x and y, in that order; rows with other labels are left out. Without it
-        there must be two labels, and a prior that tells the two directions apart is refused.
+        there must be two labels, and a prior that tells the two directions apart is refused. Labels that differ
+        only in case or spaces are one group, unless `as_written`.
         """
-        values, membership, names = split_groups(frame, outcome, group, groups)
+        table = as_frame(frame)
+        values = numeric(column(table, outcome), f"Column {outcome!r}")
+        membership, names, notes = two_groups(table, group, groups, as_written)
         sample = cls(values[membership == 0], values[membership == 1], equal_var, names=names)
         sample.dropped += int(np.sum(membership == -1))
-        sample.other_rows = int(np.sum(membership == 2))
+        sample.notes = tuple(notes)
         sample.ordered = groups is not None
         sample.arrival = membership[np.isin(membership, (0, 1)) & ~np.isnan(values)]
         return sample
@@ -180,13 +237,20 @@ class TwoSample(Sample):
         """The raw values of the second group, if they were given."""
         return self.values[1] if self.values else None
 
-    def __repr__(self) -> str:
-        others = f"; {counted(self.other_rows, 'row')} of other groups left out" if self.other_rows else ""
-        return super().__repr__() + others
-
 
 class OneSample(Sample):
-    """One sample, with delta = (mean of x - mu) / sigma. Missing values are dropped and counted.
+    """One sample, with delta = (mean of x - mu) / sigma.
+
+    Parameters
+    ----------
+    x : array_like
+        Missing values are dropped and counted in `dropped`.
+    mu : float
+        The mean under H0.
+
+    See Also
+    --------
+    paired, from_t, from_summary
 
     Examples
     --------
@@ -196,10 +260,8 @@ class OneSample(Sample):
 
     design = "one-sample"
     names: tuple[str, ...] = ("x",)
-    #: The mean under H0.
-    mu: float = 0.0
 
-    def __init__(self, x: Any, *, mu: float = 0.0) -> None:
+    def __init__(self, x: ArrayLike, *, mu: float = 0.0) -> None:
         given = numeric(x, "The sample")
         kept = _observed(given, "the sample")
         if is_constant(kept):
@@ -208,9 +270,12 @@ class OneSample(Sample):
         self.mu = number(mu, "mu")
 
     @classmethod
-    def paired(cls, x: Any, y: Any, *, mu: float = 0.0) -> Self:
-        """The differences x - y, matched by position. A pair with a missing value is dropped whole."""
-        first, second = numeric(x, "The first sample"), numeric(y, "The second sample")
+    def paired(cls, x: ArrayLike, y: ArrayLike, *, mu: float = 0.0) -> Self:
+        """The differences x - y. A pair with a missing value is dropped whole.
+
+        Two Series are matched by their index, and anything else by position.
+        """
+        first, second = numeric(x, "The first sample"), numeric(aligned(y, x), "The second sample")
         if len(first) != len(second):
             raise InputError(
                 f"Paired samples must have equal lengths, but they have {len(first)} and {len(second)}. "
@@ -245,7 +310,7 @@ class OneSample(Sample):
         return f"delta = ({mean} - {self.mu:g}) / sigma" if self.mu else f"delta = ({mean}) / sigma"
 
 
-@dataclass(frozen=True, repr=False, init=False)
+@dataclass(frozen=True, repr=False, init=False, eq=False)
 class Imputed:
     """Completed copies of one t-test's data.
 
@@ -256,6 +321,15 @@ class Imputed:
         What the imputations assumed, which decides how their Bayes factors combine. "unconstrained" left
         the effect free under a flat prior, as `impute` does when the group is among the columns. "null"
         assumed no effect, and "alternative" drew the effect under the very prior being tested.
+
+    References
+    ----------
+    Hoijtink, Gu, Mulder and Rosseel (2019), Computing Bayes factors from data with missing values.
+
+    Examples
+    --------
+    >>> Imputed([OneSample([1.0, 2.0, last]) for last in (2.5, 3.0)])
+    one-sample data: x (n = 3); 2 imputations under the unconstrained model
     """
 
     samples: tuple[Sample, ...]
@@ -266,8 +340,8 @@ class Imputed:
         samples = tuple(samples)
         if len(samples) < 2 or not all(isinstance(each, Sample) and not each.shape for each in samples):
             raise InputError("Imputed needs at least two completed data sets, each a TwoSample or a OneSample.")
-        if len({(each.design, each.names, each.sizes) for each in samples}) > 1:
-            raise InputError("The imputed data sets differ in design, groups or size. Impute outcomes only.")
+        if len({(each.design, each.names, each.sizes, each.mu, each.equal_var) for each in samples}) > 1:
+            raise InputError("The imputed data sets differ in design, groups, size or mu. Impute outcomes only.")
         choice(model, "imputation model", ("unconstrained", "null", "alternative"))
         if model == "unconstrained" and any(each.t is not None for each in samples):
             raise InputError("Weighing unconstrained imputations needs their spread. Give raw data or summaries.")
@@ -278,32 +352,23 @@ class Imputed:
         """The definition of delta for these data."""
         return self.samples[0].effect
 
+    def require_testable(self, priors: PriorSet, null: Null | None) -> None:
+        """Refuse what any one completed data set would."""
+        self.samples[0].require_testable(priors, null)
+
+    def setting(self, null: Null | None) -> list[str]:
+        """The lines of a report that say what was compared."""
+        return [f"Data: {self}", *self.samples[0].setting(null)[1:]]
+
     def __repr__(self) -> str:
         return f"{self.samples[0]}; {len(self.samples)} imputations under the {self.model} model"
 
 
 def sample_from_t(design: str, t: Numbers, n: Numbers, m: Numbers = None) -> Sample:
     """Return the data of a named design from a t value. Two groups have equal sizes unless `m` is given."""
-    if choice(design, "design", DESIGNS) == "two-sample":
+    if choice(design, "design", T_TESTS) == "two-sample":
         return TwoSample.from_t(t, n, n if m is None else m)
     sample = OneSample.from_t(t, n)
     if design == "paired":
         sample.design, sample.names = design, ("difference",)
     return sample
-
-
-def require_testable(data: Any, priors: Any, null: tuple[float, float] | None = None) -> None:
-    """Refuse data that a t-test Bayes factor cannot take, or whose direction it would have to guess."""
-    sample = data.samples[0] if isinstance(data, Imputed) else data
-    if not isinstance(sample, Sample):
-        raise InputError(f"Expected TwoSample, OneSample or Imputed data, but got {type(data).__name__}.")
-    if not sample.equal_var:
-        raise InputError("This Bayes factor assumes equal variances. For Welch's test use informative().")
-    _common_shape([sample, getattr(priors, "loc", 0), getattr(priors, "scale", 0)])
-    if not (getattr(sample, "ordered", True) or (priors.symmetric and (null is None or null[0] == -null[1]))):
-        first, second = sample.names
-        raise InputError(
-            "The prior is not symmetric about 0, so the direction decides the answer. Say which group is "
-            f"expected to be higher when delta > 0: --groups {first} {second} or --groups {second} {first} "
-            "(in Python, groups=)."
-        )

@@ -1,7 +1,6 @@
 """From the text of hypotheses to linear constraints with exact coefficients."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
@@ -10,7 +9,8 @@ from typing import Any, NamedTuple
 
 import lark
 
-from bfcheck.support.errors import InputError, unknown
+from bfcheck.problems.hypotheses.names import BARE_NAME, Names, names_listing, pasteable
+from bfcheck.support.errors import InputError
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 50
@@ -34,15 +34,15 @@ _GRAMMAR = r"""
     name: NAME | QUOTED
 
     SEPARATOR: /[;\n]/
-    _AND: /&&?\s*/
+    _AND: /&&?/
     RELATION: /[<>=]=?|[≤≥]/
     SIGN: /[-+−]/
     TIMES: /[*\/]/
     NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
-    NAME: /(?![0-9.:])(?:[\w.:]|[^\x00-\x7f\s≤≥−≠])+/
+    NAME: /BARE_NAME/
     QUOTED: /`[^`]+`/
     %ignore /[^\S\n]+/
-"""
+""".replace("BARE_NAME", BARE_NAME)
 
 
 class Constraint(NamedTuple):
@@ -63,7 +63,8 @@ def combine(left: Form, right: Form, factor: Fraction | int = 1) -> Form:
     return total
 
 
-def _pointed(text: str, place: int, problem: str) -> InputError:
+def _pointed(text: str, place: int | None, problem: str) -> InputError:
+    place = place or 0
     start = max(text.rfind("\n", 0, place) + 1, place - 40)
     line = text[start : place + 30].split("\n")[0].replace("\t", " ")
     return InputError(f"{problem} at character {place + 1} of the hypotheses:\n  {line}\n  {' ' * (place - start)}^")
@@ -73,7 +74,7 @@ def _pointed(text: str, place: int, problem: str) -> InputError:
 class _Builder(lark.visitors.Transformer_NonRecursive):
     """Each expression becomes a list of forms: more than one where it has a comma list."""
 
-    def __init__(self, text: str, names: Mapping[str, str]) -> None:
+    def __init__(self, text: str, names: Names) -> None:
         super().__init__(visit_tokens=False)
         self.text, self.names, self.constraints = text, names, 0
 
@@ -82,34 +83,27 @@ class _Builder(lark.visitors.Transformer_NonRecursive):
             raise InputError(f"The hypotheses expand to more than {MAX_CONSTRAINTS:,} constraints. Test fewer at once.")
         return [(first, second) for first in left for second in right]
 
-    def number(self, token: Any) -> list[Form]:
+    def number(self, token: lark.Token) -> list[Form]:
         if len(token) > 60 or abs(int(token.lower().partition("e")[2] or 0)) > 150:
             raise _pointed(self.text, token.start_pos, "A number out of range (60 digits, exponent 150)")
         return [combine({}, {ONE: Fraction(str(token))})]
 
-    def name(self, token: Any) -> list[Form]:
-        written = unicodedata.normalize("NFC", token.strip("`"))
-        if written not in self.names:
-            # An interaction is the same whichever way round it is written.
-            alike = [name for name in self.names if sorted(name.split(":")) == sorted(written.split(":"))]
-            if len(alike) != 1:
-                raise unknown("name", written, self.names, " in the hypotheses")
-            written = alike[0]
-        return [{self.names[written]: Fraction(1)}]
+    def name(self, token: lark.Token) -> list[Form]:
+        return [{self.names.parameter(token.strip("`")): Fraction(1)}]
 
     def group(self, *members: list[Form]) -> list[Form]:
         return [form for member in members for form in member]
 
-    def sign(self, token: Any, forms: list[Form]) -> list[Form]:
+    def sign(self, token: lark.Token, forms: list[Form]) -> list[Form]:
         return self.add([{}], token, forms)
 
-    def add(self, left: list[Form], token: Any, right: list[Form]) -> list[Form]:
+    def add(self, left: list[Form], token: lark.Token, right: list[Form]) -> list[Form]:
         return [combine(first, second, 1 if token == "+" else -1) for first, second in self._pairs(left, right)]
 
     def implicit_product(self, factor: list[Form], name: list[Form]) -> list[Form]:
         return [combine({}, name[0], factor[0].get(ONE, 0))]
 
-    def multiply(self, left: list[Form], token: Any, right: list[Form]) -> list[Form]:
+    def multiply(self, left: list[Form], token: lark.Token, right: list[Form]) -> list[Form]:
         products = []
         for form, factor in self._pairs(left, right):
             if token == "*" and set(factor) - {ONE}:
@@ -127,7 +121,7 @@ class _Builder(lark.visitors.Transformer_NonRecursive):
 
     @lark.v_args(meta=True)
     def chain(self, meta: Any, parts: list[Any]) -> list[Constraint]:
-        source = self.text[meta.start_pos : meta.end_pos]
+        source = re.sub(r"(`[^`]*`)|\s+", lambda found: found[1] or " ", self.text[meta.start_pos : meta.end_pos])
         constraints = []
         for left, token, right in zip(parts[::2], parts[1::2], parts[2::2]):
             relation = {"==": "=", "<": ">", "<=": ">=", "≤": ">=", "≥": ">="}.get(token, str(token))
@@ -149,24 +143,38 @@ def _parser() -> lark.Lark:
     return lark.Lark(_GRAMMAR, parser="lalr", lexer="basic", propagate_positions=True)
 
 
+def _joined(text: str) -> str:
+    """Make spaces of the line breaks that end no hypothesis: those in parentheses, or beside & or a relation."""
+    pieces, depth = [], 0
+    for piece in re.split(r"(`[^`]*`|[()]|\s*[&<>=≤≥]\s*)", text):
+        depth += (piece == "(") - (piece == ")")
+        continues = depth > 0 or piece.strip() in tuple("&<>=≤≥")
+        pieces.append(re.sub(r"[\r\n]", " ", piece) if continues and not piece.startswith("`") else piece)
+    return "".join(pieces)
+
+
 def parse(text: str, names: Mapping[str, str]) -> list[list[Constraint]]:
     """Return each hypothesis as its constraints. `names` maps what may be written to the parameter it means."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"The hypotheses have {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
     if max(accumulate(1 if mark == "(" else -1 for mark in re.findall("[()]", text)), default=0) > MAX_NESTING:
         raise InputError(f"Parentheses are nested more than {MAX_NESTING} deep. Remove some.")
+    known = Names(names)
+    known.require_quoted(text)
     try:
-        tree = _parser().parse(text)
+        tree = _parser().parse(text := _joined(text))
     except lark.UnexpectedInput as error:
         token = getattr(error, "token", None)
         if token is not None and token.type in ("$END", "SEPARATOR"):
             place = len(text.rstrip()) if token.type == "$END" else token.start_pos
             raise _pointed(text, place, "Syntax error: a comparison such as 'a > b' is unfinished") from None
         place = error.pos_in_stream or 0
-        raise _pointed(text, place, f"Syntax error: unexpected {str(token or text[place])!r}") from None
-    spellings = {unicodedata.normalize("NFC", written): name for written, name in names.items()}
+        problem = _pointed(text, place, f"Syntax error: unexpected {str(token or text[place])!r}")
+        quoted = [name for name in names if pasteable(name) != name]
+        hint = f"\nA name with a symbol needs back quotes: {names_listing(quoted)}." if quoted else ""
+        raise InputError(f"{problem}{hint}") from None
     try:
-        hypotheses = _Builder(text, spellings).transform(tree)
+        hypotheses = _Builder(text, known).transform(tree)
     except lark.exceptions.VisitError as error:
         raise error.orig_exc from None
     if not 1 <= len(hypotheses) <= MAX_HYPOTHESES:

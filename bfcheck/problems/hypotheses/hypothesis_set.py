@@ -1,9 +1,9 @@
 """Checked hypotheses as matrices, with the rank J and the point on which their priors are centred."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -33,8 +33,27 @@ def _direction(form: Form) -> tuple[tuple[tuple[str, Fraction], ...], Fraction]:
     return tuple((name, value / terms[0][1]) for name, value in terms), terms[0][1]
 
 
-def _quoted(sources: Any) -> str:
+def _quoted(sources: Iterable[str]) -> str:
     return " and ".join(f"'{source}'" for source in sorted(set(sources)))
+
+
+def _middles(inequalities: Sequence[tuple[Form, str]]) -> list[tuple[Form, str]]:
+    """Each inequality `form` > 0 as an equation, except that the tightest two ends of a range give its middle."""
+    parallel: dict[object, list[tuple[Form, str]]] = defaultdict(list)
+    for form, source in inequalities:
+        parallel[_direction(form)[0]].append((form, source))
+    equations = []
+    for alike in parallel.values():
+        scaled = [(combine({}, form, 1 / _direction(form)[1]), _direction(form)[1] > 0) for form, _ in alike]
+        lower, upper = ([form for form, is_lower in scaled if is_lower == side] for side in (True, False))
+        low, high = (
+            pick(forms, key=lambda form: form.get(ONE, 0), default={}) for pick, forms in ((min, lower), (max, upper))
+        )
+        if lower and upper and low.get(ONE, 0) > high.get(ONE, 0):
+            equations.append((combine(low, high), " & ".join(dict.fromkeys(source for _, source in alike))))
+        else:
+            equations += alike
+    return equations
 
 
 class Region:
@@ -44,7 +63,10 @@ class Region:
         self.text = " & ".join(dict.fromkeys(each.source for each in constraints))
         for each in constraints:
             if not set(each.form) - {ONE}:
-                raise InputError(f"'{each.source}' holds a comparison in which no parameter is left. Remove it.")
+                raise InputError(
+                    f"'{each.source}' holds a comparison in which no parameter is left. Remove it, or put a "
+                    f"name that is a number in back quotes."
+                )
         self.plane = Equations()
         self.equalities: list[Constraint] = []
         self.inequalities: list[Constraint] = []
@@ -80,18 +102,21 @@ class Region:
             "Remove or reverse a constraint, or write '=' where you mean equality."
         )
 
-    def boundaries(self) -> tuple[list[tuple[Form, str]], bool]:
-        """The equations that the prior mean must satisfy, and whether any is the middle of a range."""
-        sides: dict[Any, list[Constraint]] = {}
-        for each in self.inequalities:
-            sides.setdefault(_direction(each.form)[0], []).append(each)
-        equations = [(each.form, each.source) for each in self.equalities]
-        for pair in sides.values():
-            middle: Form = {}
-            for each in pair:
-                middle = combine(middle, each.form, 1 / _direction(each.form)[1])
-            equations.append((middle, " & ".join(dict.fromkeys(each.source for each in pair))))
-        return equations, len(sides) < len(self.inequalities)
+    def boundaries(self) -> list[tuple[Form, str]]:
+        """The equations that the prior mean must satisfy: each boundary, and the middle of each range."""
+        equalities = [(each.form, each.source) for each in self.equalities]
+        equations = equalities + _middles([(each.form, each.source) for each in self.inequalities])
+        system = Equations()
+        if not any(system.add(*each) for each in equations):
+            return equations
+        # The two ends of a range may hold different parameters, as in 0 < c < d < 2. They meet once those are tied.
+        ties = [each for each in self.inequalities if len(set(each.form) - {ONE}) > 1]
+        tied = equalities + _middles([(each.form, each.source) for each in ties])
+        system = Equations()
+        for each in tied:
+            system.add(*each)
+        ends = [(system.reduce(each.form)[0], each.source) for each in self.inequalities if each not in ties]
+        return tied + _middles(ends) if all(set(form) - {ONE} for form, _ in ends) else equations
 
     def implies(self, other: "Region") -> bool:
         """Whether every point of this hypothesis satisfies the other, boundaries aside."""
@@ -116,19 +141,18 @@ class HypothesisSet:
 
     def __init__(self, text: str, names: Mapping[str, str]) -> None:
         regions = [Region(constraints) for constraints in parse(text, names)]
-        system, has_range = Equations(), False
+        system = Equations()
         for region in regions:
-            equations, ranged = region.boundaries()
-            has_range |= ranged
-            for form, source in equations:
+            for form, source in region.boundaries():
                 if clash := system.add(form, source):
                     raise InputError(
                         f"The hypotheses are incompatible: no prior mean lies on the boundaries of {_quoted(clash)} "
                         "(for a range, its middle). Test them separately, or move them to a common point."
                     )
-        #: The rank of all rows with their constants. The two ends of a range differ by a constant.
-        self.rank = system.rank + has_range
         centre = system.solution()
+        has_range = any(evaluate(each.form, centre) for region in regions for each in region.inequalities)
+        #: J, the rank of all rows with their constants. The two ends of a range differ by a constant.
+        self.rank = system.rank + has_range
         used = {name for region in regions for each in region.equalities + region.inequalities for name in each.form}
         self.names = sorted(used - {ONE})
         self.centre = _matrix([centre], self.names)[0]
@@ -145,3 +169,14 @@ class HypothesisSet:
         ]
         self.labels = [f"H{place}" for place in range(1, len(regions) + 1)]
         self.texts = [region.text for region in regions]
+
+
+def labels_by_meaning(studies: Sequence[HypothesisSet]) -> dict[Region, dict[int, str]]:
+    """Each distinct hypothesis, as it was first written, with its label in each study that tested it."""
+    found: dict[Region, dict[int, str]] = {}
+    for place, study in enumerate(studies):
+        for label, hypothesis in zip(study.labels, study.hypotheses):
+            own = hypothesis.region
+            known = next((each for each in found if each.implies(own) and own.implies(each)), own)
+            found.setdefault(known, {}).setdefault(place, label)
+    return found

@@ -1,18 +1,19 @@
-"""Single priors on the standardised effect size, delta."""
+"""Priors on an effect size, and the box of their locations and scales."""
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from bfcheck.support.errors import InputError, Numbers, number, numbers
+from bfcheck.problems.priors.protocol import Axis, Box, Experts, PriorSet
+from bfcheck.support.checks import Numbers, number, numbers
+from bfcheck.support.errors import InputError
 
 #: No location or scale of an effect size may be larger.
 MAX_EFFECT = 1e12
 
 
-def bounds(lower: Any, upper: Any, what: str = "truncation interval") -> tuple[float, float]:
+def bounds(lower: float | None, upper: float | None, what: str = "truncation interval") -> tuple[float, float]:
     """Return a non-empty interval whose open ends, given as None, become infinite."""
     low = -math.inf if lower is None or lower == -math.inf else number(lower, "lower", limit=MAX_EFFECT)
     high = math.inf if upper is None or upper == math.inf else number(upper, "upper", limit=MAX_EFFECT)
@@ -21,17 +22,17 @@ def bounds(lower: Any, upper: Any, what: str = "truncation interval") -> tuple[f
     return low, high
 
 
-def spread_keyword(sd: Any, var: Any) -> tuple[str, Any]:
+def spread_keyword(sd: Numbers, var: Numbers) -> tuple[str, Numbers]:
     """Return the name and value of the one spread that was given."""
     if (sd is None) == (var is None):
         raise InputError("Give the prior's spread as exactly one of sd and var.")
     return ("sd", sd) if var is None else ("var", var)
 
 
-def call_text(name: str, lower: float, upper: float, **arguments: Any) -> str:
+def call_text(name: str, lower: float, upper: float, **arguments: Numbers) -> str:
     """Write a prior or a set as the call that makes it."""
 
-    def text(value: Any) -> str:
+    def text(value: Numbers) -> str:
         if isinstance(value, tuple):
             return text(value[0]) if value[0] == value[1] else f"({value[0]:.4g}, {value[1]:.4g})"
         return f"{value:.4g}" if np.ndim(value) == 0 else np.array2string(value, precision=4, threshold=6)
@@ -55,6 +56,23 @@ class Prior:
         """Whether positive and negative effects are equally plausible, so that direction cannot matter."""
         return not np.any(self.loc) and self.lower == -self.upper
 
+    def single(self) -> tuple[float, float]:
+        """The location and the scale, which must not be arrays."""
+        return number(self.loc, "The prior's location"), number(self.scale, "The prior's scale")
+
+    def as_set(self) -> PriorSet:
+        """The box that holds this prior alone."""
+        self.single()
+        return self.span()
+
+    def span(self) -> PriorSet:
+        """The smallest box that holds this prior or, for arrays, these priors."""
+        loc, scale = (
+            (each, each) if isinstance(each, float) else (each.min(), each.max()) for each in (self.loc, self.scale)
+        )
+        names = ("mean", "sd") if math.isinf(self.df) else ("loc", "scale")
+        return EffectBox(self.df, loc, scale, self.lower, self.upper, names)
+
 
 class Normal(Prior):
     """A normal prior on delta. A spread of 0 puts all mass on `mean`.
@@ -66,6 +84,10 @@ class Normal(Prior):
         The spread; give exactly one.
     lower, upper : float, optional
         Cut the prior to this interval and renormalise it. ``lower=0`` makes a one-sided test.
+
+    References
+    ----------
+    Gönen, Johnson, Lu and Westfall (2005), The Bayesian two-sample t test.
 
     Examples
     --------
@@ -115,6 +137,17 @@ class Normal(Prior):
 class StudentT(Prior):
     """A shifted and scaled Student-t prior on delta, the usual informed prior.
 
+    Parameters
+    ----------
+    df : float
+    loc, scale : float or array
+    lower, upper : float, optional
+        Cut the prior to this interval and renormalise it.
+
+    References
+    ----------
+    Gronau, Ly and Wagenmakers (2018), Informed Bayesian t-tests.
+
     Examples
     --------
     >>> StudentT(df=3, loc=0.35, scale=0.102, lower=0)
@@ -137,6 +170,16 @@ class StudentT(Prior):
 
 class Cauchy(StudentT):
     """A Cauchy prior on delta. At its defaults it gives the JZS Bayes factor of JASP and BayesFactor.
+
+    Parameters
+    ----------
+    loc, scale : float or array
+    lower, upper : float, optional
+        Cut the prior to this interval and renormalise it.
+
+    References
+    ----------
+    Rouder, Speckman, Sun, Morey and Iverson (2009), Bayesian t tests for accepting and rejecting the null hypothesis.
 
     Examples
     --------
@@ -169,40 +212,69 @@ class Mixture:
         """Whether direction cannot matter."""
         return self.base.symmetric and self.point == 0
 
+    def as_set(self) -> PriorSet:
+        """Refused: a mixture is the end of a class, and no box holds it."""
+        raise InputError(f"{self} is the extreme of a contamination class. Pass the class, or use bayes_factor.")
+
+    def span(self) -> PriorSet:
+        """The base and the point."""
+        point = Normal(mean=np.clip(self.point, -MAX_EFFECT, MAX_EFFECT), sd=0)
+        return Experts({"base": self.base.span(), "point": point.span()})
+
     def __repr__(self) -> str:
         return f"{1 - self.epsilon:.4g} x {self.base} + {self.epsilon:.4g} at delta = {self.point:.4g}"
 
 
-class Null(NamedTuple):
-    """An interval null hypothesis. H0 is the prior inside the interval, and H1 the prior outside it."""
+@dataclass(frozen=True, repr=False)
+class EffectBox(Box):
+    """Every prior of one family whose location and scale lie in two intervals."""
 
+    df: float
+    loc: tuple[float, float]
+    scale: tuple[float, float]
     lower: float
     upper: float
+    #: What the user calls the two axes. A "var" axis holds the square of the scale.
+    names: tuple[str, str] = ("loc", "scale")
 
-    @classmethod
-    def parse(cls, null: Any) -> "Null | None":
-        """Return the interval that a user's pair stands for. None, the point null, stays None."""
-        if null is None:
-            return None
-        if np.ndim(null) != 1 or len(null) != 2:
-            raise InputError(f"null must be an interval (lower, upper), but it is {null!r}.")
-        return cls(*bounds(null[0], null[1], "null interval"))
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        location, spread = self.names
+        return Axis(location, *self.loc, "location"), Axis(spread, *self.scale, "spread", 2 if spread == "var" else 1)
 
-    def split(self, prior: Prior) -> tuple[list[tuple[float, float]], list[tuple[float, float]]]:
-        """Return the intervals of the prior's support that belong to H1, and those that belong to H0."""
-        low, high = max(self.lower, prior.lower), min(self.upper, prior.upper)
-        outside = [(a, b) for a, b in ((prior.lower, low), (high, prior.upper)) if a < b]
-        if low >= high or not outside or np.any(np.equal(prior.scale, 0)):
+    def member(self, *values: Numbers) -> Prior:
+        loc, scale = values
+        if math.isinf(self.df):
+            # As the spread vanishes, a truncated normal collapses on the nearest allowed point.
+            mean = np.where(np.equal(scale, 0), np.clip(loc, self.lower, self.upper), loc)
+            return Normal(mean=mean, sd=scale, lower=self.lower, upper=self.upper)
+        if self.df == 1:
+            return Cauchy(loc=loc, scale=scale, lower=self.lower, upper=self.upper)
+        return StudentT(df=self.df, loc=loc, scale=scale, lower=self.lower, upper=self.upper)
+
+    def members(self, *values: Numbers) -> Prior:
+        return Prior(self.df, values[0], values[1], self.lower, self.upper)
+
+    def coordinates(self, member: Prior) -> tuple[float, ...]:
+        return member.loc, member.scale
+
+    @property
+    def symmetric(self) -> bool:
+        return self.loc[0] == -self.loc[1] and self.lower == -self.upper
+
+    def __repr__(self) -> str:
+        if self.precise:
+            return repr(self.only_member())
+        ranges = {axis.name: (axis.shown(axis.low), axis.shown(axis.high)) for axis in self.axes}
+        if self.df in (1, math.inf):
+            return call_text("CauchySet" if self.df == 1 else "NormalSet", self.lower, self.upper, **ranges)
+        return call_text("StudentTSet", self.lower, self.upper, df=self.df, **ranges)
+
+
+def require_effect_priors(priors: PriorSet, design: str) -> None:
+    """Refuse a set of another family."""
+    for box in priors.boxes():
+        if not isinstance(box, EffectBox):
             raise InputError(
-                f"The prior needs mass both inside and outside the null interval {self}. "
-                "Give it a positive spread and a wider support."
+                f"{design} goes with priors on an effect size, such as Normal or CauchySet, and not {box}."
             )
-        return outside, [(low, high)]
-
-    def __str__(self) -> str:
-        return f"[{self.lower:g}, {self.upper:g}]"
-
-
-def hypotheses_text(null: Null | None) -> str:
-    """State H0 and H1."""
-    return "H0: delta = 0, H1: delta follows the prior" if null is None else f"H0: delta in {null}, H1: outside it"

@@ -2,53 +2,76 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
 from bfcheck.problems.data.estimates import covariance
 from bfcheck.problems.priors.effect import call_text, spread_keyword
-from bfcheck.problems.priors.sets import Range
-from bfcheck.support.errors import InputError, interval, listing, number, numbers
+from bfcheck.problems.priors.protocol import Axis, Box, PriorSet
+from bfcheck.support.checks import Numbers, Range, interval, number, numbers
+from bfcheck.support.display import plain
+from bfcheck.support.errors import InputError, listing
+
+#: One value for all coefficients, one for each in order, or one for each by name.
+type ByCoefficient = Numbers | Mapping[str, float]
 
 
-class RegressionPrior:
+class RegressionPrior(Box):
     """A prior on coefficients, or the set of them over an interval of scales."""
 
     #: What the user calls the scale.
-    axis = "scale"
-    scale: tuple[float, float]
+    scale_name = "scale"
+    scale: tuple[Numbers, Numbers]
 
     def __init__(self, scale: Range) -> None:
-        self.scale = interval(scale, self.axis, minimum=1e-12, limit=1e12)
-
-    def at(self, scale: float) -> Self:
-        """Return the member with this scale."""
-        member = copy.copy(self)
-        member.scale = (float(scale), float(scale))
-        return member
-
-    def grid(self, points: int) -> np.ndarray:
-        """Return scales that are evenly spaced on the log scale; one if the interval has no width."""
-        return np.array(self.scale[:1]) if self.precise else np.geomspace(*self.scale, points)
+        self.scale = interval(scale, self.scale_name, minimum=1e-12, limit=1e12)
 
     @property
-    def precise(self) -> bool:
-        """Whether this is a single prior."""
-        return self.scale[0] == self.scale[1]
+    def axes(self) -> tuple[Axis, ...]:
+        return (Axis(self.scale_name, *self.scale, "factor"),)
+
+    def member(self, *values: Numbers) -> Self:
+        member = copy.copy(self)
+        member.scale = (plain(values[0]),) * 2
+        return member
+
+    def coordinates(self, member: "RegressionPrior") -> tuple[float, ...]:
+        return member.scale[:1]
+
+    def span(self) -> PriorSet:
+        """The prior itself, which is a set too."""
+        return self
+
+    @property
+    def family(self) -> Hashable:
+        """Equal for priors that differ in their scale alone."""
+        return type(self)
 
     def __repr__(self) -> str:
-        return call_text(type(self).__name__, -math.inf, math.inf, **{self.axis: self.scale})
+        return call_text(type(self).__name__, -math.inf, math.inf, **{self.scale_name: self.scale})
 
 
 class GPrior(RegressionPrior):
     """Zellner's g prior: slopes ~ N(0, g sigma^2 (X'X)^-1) for centred X, with p(intercept, sigma) ∝ 1/sigma.
 
-    g equal to the number of rows is the unit-information prior.
+    Parameters
+    ----------
+    g : float or (low, high)
+        The number of rows gives the unit-information prior.
+
+    References
+    ----------
+    Liang, Paulo, Molina, Clyde and Berger (2008), Mixtures of g priors for Bayesian variable selection.
+
+    Examples
+    --------
+    >>> GPrior(g=(10, 100))
+    GPrior(g=(10, 100))
     """
 
-    axis = "g"
+    scale_name = "g"
 
     def __init__(self, *, g: Range) -> None:
         super().__init__(g)
@@ -57,7 +80,19 @@ class GPrior(RegressionPrior):
 class JZS(RegressionPrior):
     """The Zellner-Siow prior: the g prior with g ~ InverseGamma(1/2, n scale^2 / 2).
 
-    The default scale is that of BayesFactor's ``regressionBF``.
+    Parameters
+    ----------
+    scale : float or (low, high)
+        The default is that of BayesFactor's ``regressionBF``.
+
+    References
+    ----------
+    Liang, Paulo, Molina, Clyde and Berger (2008), Mixtures of g priors for Bayesian variable selection.
+
+    Examples
+    --------
+    >>> JZS()
+    JZS(scale=0.3536)
     """
 
     def __init__(self, *, scale: Range = 2**0.5 / 4) -> None:
@@ -77,15 +112,35 @@ class NormalInverseGamma(RegressionPrior):
         Of the gamma prior on the precision, 1/sigma^2.
     scale : float or (low, high)
         Multiplies the coefficients' standard deviations.
+
+    References
+    ----------
+    O'Hagan and Forster (2004), Kendall's Advanced Theory of Statistics, volume 2B, chapter 11.
+
+    Examples
+    --------
+    >>> NormalInverseGamma(sd=1, shape=2, rate=3)
+    NormalInverseGamma(mean=0.0, sd=1, shape=2, rate=3, scale=1)
     """
 
     def __init__(
-        self, *, mean: Any = 0.0, sd: Any = None, var: Any = None, shape: float, rate: float, scale: Range = 1.0
+        self,
+        *,
+        mean: ByCoefficient = 0.0,
+        sd: ByCoefficient | None = None,
+        var: ByCoefficient | None = None,
+        shape: float,
+        rate: float,
+        scale: Range = 1.0,
     ) -> None:
         super().__init__(scale)
         self._mean, (self._spread_name, self._spread) = mean, spread_keyword(sd, var)
         self.shape = number(shape, "shape", minimum=0, strict=True)
         self.rate = number(rate, "rate", minimum=0, strict=True)
+
+    @property
+    def family(self) -> Hashable:
+        return repr(self.member(1.0)), id(self._mean), id(self._spread)
 
     def moments(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean vector and the matrix `var` for a model with these coefficients."""
@@ -100,11 +155,12 @@ class NormalInverseGamma(RegressionPrior):
         return super().__repr__().replace("(", f"({given}, ", 1)
 
 
-def _for_each(given: Any, names: Sequence[str], what: str) -> np.ndarray:
-    if isinstance(given, Mapping):
+def _for_each(given: ByCoefficient, names: Sequence[str], what: str) -> np.ndarray:
+    # A Series with pandas' default index has no names, and goes by position.
+    if hasattr(given, "items") and (isinstance(given, Mapping) or isinstance(next(given.items())[0], str)):
         if absent := [name for name in names if name not in given]:
             raise InputError(f"The prior's {what} has no entry for {listing(absent)}. Give one for each name.")
-        given = [given[name] for name in names]
+        given = [dict(given.items())[name] for name in names]
     values = numbers(given, f"The prior's {what}")
     if np.shape(values) not in ((), (1,), (len(names),)):
         raise InputError(
@@ -112,15 +168,3 @@ def _for_each(given: Any, names: Sequence[str], what: str) -> np.ndarray:
             "Give one value, or a dictionary by name."
         )
     return np.broadcast_to(values, len(names))
-
-
-def require_comparable(data: Any, prior: Any, null: Any = None) -> None:
-    """Refuse a model comparison that the prior does not define."""
-    from bfcheck.problems.data.regression import ModelComparison
-
-    if not isinstance(data, ModelComparison) or not isinstance(prior, RegressionPrior):
-        raise InputError("A ModelComparison goes with a GPrior, JZS or NormalInverseGamma prior, and only it does.")
-    if null is not None:
-        raise InputError("A model comparison has its baseline as the null. Leave out null=.")
-    if not isinstance(prior, NormalInverseGamma) and not (data.model.has_intercept and data.baseline.has_intercept):
-        raise InputError(f"{prior} needs an intercept in both models. Remove the '- 1' from the formula.")

@@ -1,88 +1,43 @@
-"""Sets of priors on delta: boxes of hyperparameters, lists of experts, and contamination classes."""
+"""The sets of priors on an effect size that users write: boxes of each family, and contamination classes."""
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from bfcheck.problems.priors.effect import (
     MAX_EFFECT,
-    Cauchy,
-    Normal,
+    EffectBox,
+    Mixture,
     Prior,
     StudentT,
     bounds,
     call_text,
     spread_keyword,
 )
-from bfcheck.support.errors import InputError, Numbers, interval, number
-
-type Range = float | Sequence[float]
-
-
-@dataclass(frozen=True, repr=False)
-class PriorBox:
-    """Every prior of one family whose location and scale lie in two intervals."""
-
-    df: float
-    loc: tuple[float, float]
-    scale: tuple[float, float]
-    lower: float
-    upper: float
-    #: What the user calls the two axes. A "var" axis holds the square of the scale.
-    axes: tuple[str, str] = ("loc", "scale")
-
-    @classmethod
-    def around(cls, prior: Prior) -> "PriorBox":
-        """The box that holds one prior."""
-        loc = number(prior.loc, "The prior's location")
-        scale = number(prior.scale, "The prior's scale")
-        axes = ("mean", "sd") if isinstance(prior, Normal) else ("loc", "scale")
-        return cls(prior.df, (loc, loc), (scale, scale), prior.lower, prior.upper, axes)
-
-    def member(self, loc: Numbers, scale: Numbers) -> Prior:
-        """Return the prior with these hyperparameters."""
-        if math.isinf(self.df):
-            # As the spread vanishes, a truncated normal collapses on the nearest allowed point.
-            mean = np.where(np.equal(scale, 0), np.clip(loc, self.lower, self.upper), loc)
-            return Normal(mean=mean, sd=scale, lower=self.lower, upper=self.upper)
-        if self.df == 1:
-            return Cauchy(loc=loc, scale=scale, lower=self.lower, upper=self.upper)
-        return StudentT(df=self.df, loc=loc, scale=scale, lower=self.lower, upper=self.upper)
-
-    def grid(self, points: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return locations and scales, evenly spaced on the user's axes. An axis of no width has one value."""
-        power = 2 if self.axes[1] == "var" else 1
-        spreads = np.linspace(self.scale[0] ** power, self.scale[1] ** power, points)
-        return np.unique(np.linspace(*self.loc, points)), np.unique(spreads ** (1 / power))
-
-    def spread(self, scale: Numbers) -> Numbers:
-        """Put a scale on the user's axis."""
-        return scale**2 if self.axes[1] == "var" else scale
-
-    @property
-    def precise(self) -> bool:
-        """Whether the box holds a single prior."""
-        return self.loc[0] == self.loc[1] and self.scale[0] == self.scale[1]
-
-    @property
-    def symmetric(self) -> bool:
-        """Whether the set is its own mirror image about 0."""
-        return self.loc[0] == -self.loc[1] and self.lower == -self.upper
-
-    def __repr__(self) -> str:
-        if self.precise:
-            return repr(self.member(self.loc[0], self.scale[0]))
-        ranges = {self.axes[0]: self.loc, self.axes[1]: tuple(map(self.spread, self.scale))}
-        if self.df in (1, math.inf):
-            return call_text("CauchySet" if self.df == 1 else "NormalSet", self.lower, self.upper, **ranges)
-        return call_text("StudentTSet", self.lower, self.upper, df=self.df, **ranges)
+from bfcheck.problems.priors.protocol import Box, Member, Priors, PriorSet, as_set
+from bfcheck.support.checks import Range, interval, number
+from bfcheck.support.errors import InputError
 
 
-class NormalSet(PriorBox):
-    """All normal priors with a mean and a spread in given intervals (Ebner et al., 2019, equation 16).
+class NormalSet(EffectBox):
+    """All normal priors on the effect size with a mean and a spread in given intervals.
+
+    Parameters
+    ----------
+    mean : float or (low, high)
+    sd, var : float or (low, high)
+        The spread; give exactly one.
+    lower, upper : float, optional
+        Cut every prior to this interval and renormalise it. ``lower=0`` makes a one-sided test.
+
+    References
+    ----------
+    Ebner, Schwaferts and Augustin (2019), Robust Bayes factor for independent two-sample comparisons under imprecise
+    prior information, equation 16.
 
     Examples
     --------
@@ -124,8 +79,25 @@ class NormalSet(PriorBox):
         return self.scale[0] ** 2, self.scale[1] ** 2
 
 
-class StudentTSet(PriorBox):
-    """All Student-t priors with `df` degrees of freedom and a location and scale in given intervals."""
+class StudentTSet(EffectBox):
+    """All Student-t priors on the effect size with a location and a scale in given intervals.
+
+    Parameters
+    ----------
+    df : float
+    loc, scale : float or (low, high)
+    lower, upper : float, optional
+        Cut every prior to this interval and renormalise it. ``lower=0`` makes a one-sided test.
+
+    References
+    ----------
+    Gronau, Ly and Wagenmakers (2018), Informed Bayesian t-tests.
+
+    Examples
+    --------
+    >>> StudentTSet(df=3, loc=(0.2, 0.5), scale=0.1)
+    StudentTSet(df=3, loc=(0.2, 0.5), scale=0.1)
+    """
 
     def __init__(
         self, *, df: float, loc: Range = 0.0, scale: Range, lower: float | None = None, upper: float | None = None
@@ -136,7 +108,23 @@ class StudentTSet(PriorBox):
 
 
 class CauchySet(StudentTSet):
-    """All Cauchy priors with a location and scale in given intervals."""
+    """All Cauchy priors on the effect size with a location and a scale in given intervals.
+
+    Parameters
+    ----------
+    loc, scale : float or (low, high)
+    lower, upper : float, optional
+        Cut every prior to this interval and renormalise it. ``lower=0`` makes a one-sided test.
+
+    References
+    ----------
+    Rouder, Speckman, Sun, Morey and Iverson (2009), Bayesian t tests for accepting and rejecting the null hypothesis.
+
+    Examples
+    --------
+    >>> CauchySet(scale=(0.5, 1.5), lower=0)
+    CauchySet(loc=0, scale=(0.5, 1.5), lower=0)
+    """
 
     def __init__(
         self, *, loc: Range = 0.0, scale: Range, lower: float | None = None, upper: float | None = None
@@ -144,26 +132,21 @@ class CauchySet(StudentTSet):
         super().__init__(df=1, loc=loc, scale=scale, lower=lower, upper=upper)
 
 
-@dataclass(frozen=True, repr=False)
-class Experts:
-    """Named priors or sets. Users give a plain list or dictionary."""
-
-    members: Mapping[str, "PriorSet"]
-
-    @property
-    def symmetric(self) -> bool:
-        """Whether every member is symmetric about 0."""
-        return all(member.symmetric for member in self.members.values())
-
-    def __repr__(self) -> str:
-        return "; ".join(f"{name}: {member}" for name, member in self.members.items())
-
-
 @dataclass(frozen=True, repr=False, init=False)
-class Contaminated:
-    """All priors (1 - epsilon) * base + epsilon * q, where q may have any shape on [lower, upper].
+class Contaminated(PriorSet):
+    """All priors (1 - epsilon) * base + epsilon * q, where q may have any shape.
 
-    `base` is a prior, a set, or a list of them.
+    Parameters
+    ----------
+    base : a prior on the effect size, a set, or a list of them
+    epsilon : float
+        The share of the prior that is free, from 0 to 1.
+    lower, upper : float, optional
+        Confine q to this interval.
+
+    References
+    ----------
+    Berger and Berliner (1986), Robust Bayes and empirical Bayes analysis with epsilon-contaminated priors.
 
     Examples
     --------
@@ -171,40 +154,41 @@ class Contaminated:
     Contaminated(Normal(mean=0, sd=1), epsilon=0.1)
     """
 
-    base: "PriorSet"
+    base: PriorSet
     epsilon: float
     lower: float
     upper: float
 
-    def __init__(self, base: Any, *, epsilon: float, lower: float | None = None, upper: float | None = None) -> None:
+    def __init__(self, base: Priors, *, epsilon: float, lower: float | None = None, upper: float | None = None) -> None:
         share = number(epsilon, "epsilon")
         if not 0 <= share <= 1:
             raise InputError(f"epsilon is a share of the prior, so it must lie in [0, 1], but it is {share:g}.")
         low, high = bounds(lower, upper)
+        if not all(isinstance(box, EffectBox) for box in as_set(base).boxes()):
+            raise InputError(f"Only priors on an effect size can be contaminated, and {base} is none.")
         vars(self).update(base=as_set(base), epsilon=share, lower=low, upper=high)
 
     @property
     def symmetric(self) -> bool:
-        """Whether the class is its own mirror image about 0."""
         return self.base.symmetric and self.lower == -self.upper
+
+    def boxes(self) -> Iterator[Box]:
+        return self.base.boxes()
+
+    def holds(self, prior: Member) -> bool:
+        if not isinstance(prior, Mixture):
+            return False
+        return prior.epsilon == self.epsilon and self.lower <= prior.point <= self.upper and self.base.holds(prior.base)
+
+    def points(self, count: int, likely: tuple[float, float]) -> np.ndarray:
+        """Places for the free share of the prior, across the effects that the data allow."""
+        return np.unique(np.clip(np.linspace(*likely, count), self.lower, self.upper))
+
+    def grid(self, points: int, likely: Callable[[], tuple[float, float]]) -> list[Member]:
+        bases, spots = self.base.grid(points, likely), self.points(points, likely()).tolist()
+        # Every base prior and every spot appears, though not in every pairing.
+        pairs = zip(range(max(len(bases), len(spots))), itertools.cycle(bases), itertools.cycle(spots))
+        return [Mixture(cast(Prior, base), self.epsilon, spot) for _, base, spot in pairs]
 
     def __repr__(self) -> str:
         return f"Contaminated({self.base}, " + call_text("", self.lower, self.upper, epsilon=self.epsilon)[1:]
-
-
-type PriorSet = PriorBox | Experts | Contaminated
-
-
-def as_set(priors: Any) -> PriorSet:
-    """Return the set that a prior, a set, or a list or dictionary of them stands for."""
-    if isinstance(priors, PriorBox | Experts | Contaminated):
-        return priors
-    if isinstance(priors, Prior):
-        return PriorBox.around(priors)
-    if isinstance(priors, list | tuple):
-        priors = {f"prior {place}": prior for place, prior in enumerate(priors, 1)}
-    if isinstance(priors, Mapping) and priors:
-        return Experts({str(name): as_set(prior) for name, prior in priors.items()})
-    raise InputError(
-        f"Expected a prior on the effect size, a set such as NormalSet, or a list of them, but got {priors!r}."
-    )

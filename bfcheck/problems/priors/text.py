@@ -2,18 +2,19 @@
 
 import ast
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from bfcheck.problems.priors.effect import Cauchy, Prior
-from bfcheck.problems.priors.sets import CauchySet, Contaminated, NormalSet, PriorBox, StudentTSet
+from bfcheck.problems.priors.effect import Cauchy
+from bfcheck.problems.priors.protocol import Box, Member, PriorSet
+from bfcheck.problems.priors.sets import CauchySet, Contaminated, NormalSet, StudentTSet
 from bfcheck.support.errors import InputError, choice, listing
 
-FAMILIES: dict[str, Any] = {"normal": NormalSet, "cauchy": CauchySet, "t": StudentTSet}
+FAMILIES: dict[str, Callable[..., Box]] = {"normal": NormalSet, "cauchy": CauchySet, "t": StudentTSet}
 _ALIASES = {"studentt": "t", "student_t": "t", "jzs": "cauchy"}
 
 
-def prior_from(family: str, values: Mapping[str, Any]) -> PriorBox | Contaminated:
+def prior_from(family: str, values: Mapping[str, Any]) -> PriorSet:
     """Return a family's set from keywords. One number is a precise value, and a pair an interval."""
     name = str(family).lower().removesuffix("set")
     kind = FAMILIES[choice(_ALIASES.get(name, name), "prior family", FAMILIES)]
@@ -26,7 +27,7 @@ def prior_from(family: str, values: Mapping[str, Any]) -> PriorBox | Contaminate
     return kind(**given) if epsilon is None else Contaminated(kind(**given), epsilon=epsilon)
 
 
-def parse_prior(text: str) -> PriorBox | Contaminated:
+def parse_prior(text: str) -> PriorSet:
     """Read a prior in the form in which it prints. Only literal values are accepted; nothing is run.
 
     >>> parse_prior("cauchy(scale=(0.5, 1), lower=0)")
@@ -44,8 +45,8 @@ def parse_prior(text: str) -> PriorBox | Contaminated:
     return prior_from(call.func.id, values)
 
 
-def single_prior(priors: Any) -> Prior:
+def single_prior(priors: object) -> Member:
     """The one member of a set that must have no other."""
-    if not isinstance(priors, PriorBox) or not priors.precise:
+    if not isinstance(priors, Box):
         raise InputError(f"One precise prior is needed here, but {priors} is a set. Give one value for each part.")
-    return priors.member(priors.loc[0], priors.scale[0])
+    return priors.only_member()

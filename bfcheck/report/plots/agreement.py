@@ -16,8 +16,8 @@ def plot_agreement(result: Any, *, ax: Axes | None = None) -> Axes:
     crowded = len(closed_form) > 60
     ax.axhspan(-result.tolerance, result.tolerance, color="0.92", label=f"tolerance ±{result.tolerance:g}")
     ax.axhline(0, color="black", linewidth=0.8)
-    for place, method in enumerate(data["method"].values):
-        own, style = data.isel(method=place), series(place)
+    for place, method in enumerate(data["estimator"].values):
+        own, style = data.isel(estimator=place), series(place)
         gap = own["sampled"].values.ravel() - closed_form
         band = own["band"].values.ravel()
         ax.vlines(closed_form, gap - band, gap + band, color=style["color"], alpha=0.2 if crowded else 0.8, linewidth=1)

@@ -16,7 +16,7 @@ _SHADE = "0.85"
 
 def _slice(result: Any, label: str, shown: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """The hypothesis's equalities, rows and bounds that concern only the shown parameters, and whether that is all."""
-    hypothesis = result.problem.set.hypotheses[list(result.hypotheses).index(label)]
+    hypothesis = result.question.set.hypotheses[list(result.hypotheses).index(label)]
     rows, bounds = hypothesis.inequalities
     level, sided = (~np.delete(each, shown, axis=1).any(axis=1) for each in (hypothesis.equalities, rows))
     return (
@@ -37,8 +37,8 @@ def plot_regions(
     """
     require(result, "prior_cov", "informative")
     label = choice(hypothesis, "hypothesis", result.hypotheses)
-    names = result.problem.set.names
-    own = result.problem.set.hypotheses[list(result.hypotheses).index(label)]
+    names = result.question.set.names
+    own = result.question.set.hypotheses[list(result.hypotheses).index(label)]
     if parameters is None:
         involved = np.vstack([own.equalities, own.inequalities.rows]) != 0
         parameters = list(dict.fromkeys(names[at] for at in np.nonzero(involved)[1]))[:2] or names[:1]
@@ -46,7 +46,7 @@ def plot_regions(
         raise InputError(f"The picture shows one or two parameters, but got {len(parameters)}.")
     ax = axes(ax)
     shown = [names.index(choice(name, "parameter", names)) for name in parameters]
-    centre = result.problem.set.centre[shown]
+    centre = result.question.set.centre[shown]
     chosen = list(parameters)
     laws = {
         "prior": (centre, result.prior_cov.loc[chosen, chosen].to_numpy(), COLOURS[1], "--"),

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from bfcheck.report.plots.style import COLOURS, as_bayes_factors, axes, require
-from bfcheck.support.errors import number
+from bfcheck.support.checks import number
 
 
 def plot_sequential(result: Any, *, threshold: float = 10.0, ax: Axes | None = None) -> Axes:

@@ -1,11 +1,15 @@
 """The Bayes factor over a set of priors."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, cast
 
 import numpy as np
+import xarray as xr
 from matplotlib import patheffects
 from matplotlib.axes import Axes
 
+from bfcheck.analysis.robust import RobustBayesFactor
+from bfcheck.problems.priors.protocol import Box, Member
 from bfcheck.report.plots.style import COLOURS, DASHES, as_bayes_factors, axes, literal, require
 from bfcheck.support.display import from_log
 from bfcheck.support.errors import InputError
@@ -21,24 +25,26 @@ _NAMES = {
 }
 
 
-def _place(result: Any, prior: Any, dim: str) -> float:
-    if isinstance(prior.scale, tuple):
-        return prior.scale[0]
-    return prior.loc if dim in ("mean", "loc") else result.priors.spread(prior.scale)
+def _title(dim: Hashable) -> str:
+    return _NAMES.get(str(dim), literal(dim))
 
 
-def _mark_extremes(ax: Axes, result: Any, dims: list[str]) -> None:
+def _place(box: Box, prior: Member, dim: str) -> float:
+    return next(axis.shown(value) for axis, value in zip(box.axes, box.coordinates(prior)) if axis.name == dim)
+
+
+def _mark_extremes(ax: Axes, result: RobustBayesFactor, dims: list[str]) -> None:
     ends = [
         ("lowest", "v", result.prior_at_lower, result.log_lower),
         ("highest", "^", result.prior_at_upper, result.log_upper),
     ]
     for name, marker, prior, value in ends:
-        x, y = [*(_place(result, prior, dim) for dim in dims), value][:2]
+        x, y = [*(_place(cast(Box, result.priors), prior, dim) for dim in dims), value][:2]
         label = f"{name}: {from_log(value, 3)}"
         ax.plot(x, y, marker, ms=11, mfc="white", mec="black", mew=1.5, clip_on=False, zorder=5, label=label)
 
 
-def _box(ax: Axes, surface: Any) -> None:
+def _box(ax: Axes, surface: xr.DataArray) -> None:
     x, y, values = *(surface[dim].values for dim in surface.dims), surface.values.T
     # A corner that the data rule out by hundreds of orders would leave one colour for all the rest.
     floor = max(values.min(), min(np.quantile(values, 0.1), 0) - 5)
@@ -53,10 +59,10 @@ def _box(ax: Axes, surface: Any) -> None:
         ax.contour(x, y, values, levels=[0], colors="black", linewidths=1.8).set_path_effects(halo)
         ax.plot([], [], color="black", label="BF10 = 1")
         bar.ax.axhline(0, color="black")
-    ax.set(xlabel=_NAMES[surface.dims[0]], ylabel=_NAMES[surface.dims[1]])
+    ax.set(xlabel=_title(surface.dims[0]), ylabel=_title(surface.dims[1]))
 
 
-def _experts(ax: Axes, surface: Any) -> None:
+def _experts(ax: Axes, surface: xr.DataArray) -> None:
     rows = np.arange(surface.sizes["expert"])
     ax.plot(surface.values, [rows, rows], color=COLOURS[0], marker="o", linewidth=3)
     ax.axvline(0, color="black", linewidth=0.8)
@@ -65,7 +71,7 @@ def _experts(ax: Axes, surface: Any) -> None:
     as_bayes_factors(ax.xaxis)
 
 
-def plot_surface(result: Any, *, ax: Axes | None = None) -> Axes:
+def plot_surface(result: RobustBayesFactor, *, ax: Axes | None = None) -> Axes:
     """Draw BF10 over the set of a robust Bayes factor, with its extremes and the line where it is 1."""
     require(result, "surface", "robust_bayes_factor")
     if result.data.shape:
@@ -74,7 +80,7 @@ def plot_surface(result: Any, *, ax: Axes | None = None) -> Axes:
     if "expert" in surface.dims:
         _experts(ax, surface)
         return ax
-    dims = [dim for dim in surface.dims if surface.sizes[dim] > 1 and dim != "bound"] or [surface.dims[-1]]
+    dims = [str(dim) for dim in surface.dims if surface.sizes[dim] > 1 and dim != "bound"] or [str(surface.dims[-1])]
     if len(dims) == 2:
         _box(ax, surface)
     else:
@@ -84,7 +90,7 @@ def plot_surface(result: Any, *, ax: Axes | None = None) -> Axes:
             ax.plot(surface[dims[0]], curve, color=COLOURS[place], linestyle=DASHES[place], label=label)
         ax.axhline(0, color="black", linewidth=0.8, label="BF10 = 1")
         ax.set(
-            xlabel=_NAMES[dims[0]], ylabel="BF10 (above 1 favours H1)", xscale="log" if surface.ndim == 1 else "linear"
+            xlabel=_title(dims[0]), ylabel="BF10 (above 1 favours H1)", xscale="log" if surface.ndim == 1 else "linear"
         )
         as_bayes_factors(ax.yaxis)
     if "point" not in dims:

@@ -1,134 +1,30 @@
-"""Simulation-based calibration: are the posterior probabilities that a Bayes factor implies right on average?"""
+"""Simulation-based calibration of any design, or of two PyMC models."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import xarray as xr
-from scipy import special, stats
+from bfcheck.designs import design_for, design_of
+from bfcheck.problems.data.protocol import Data
+from bfcheck.support.checks import Seed, count, generator, refuse_unused
+from bfcheck.validation.calibration.assessment import Calibration, assess
+from bfcheck.validation.calibration.protocol import Simulator
+from bfcheck.validation.claims import Claim
 
-from bfcheck.support.display import Printable, counted, table
-from bfcheck.support.errors import InputError, Seed, count, generator
-from bfcheck.validation.calibration import t_test as simulators
-from bfcheck.validation.verdict import Verdict
-
-#: A correct Bayes factor is called wrong at most this often.
-FALSE_ALARMS = 0.01
-#: Agreement needs a systematic error of this size in ln BF to be ruled out. Doubling is 0.69.
-TOLERANCE = 0.5
-_BINS = 10
-_MOST_FAILED = 0.01
-# Far beyond any odds that simulations can test.
-_MOST_LOG_ODDS = 30.0
-
-
-@dataclass(frozen=True, repr=False)
-class Calibration(Printable):
-    """`dataset` holds each simulation, each test, and the bins of the reliability diagram."""
-
-    verdict: Verdict
-    dataset: xr.Dataset
-
-    def to_dataset(self) -> xr.Dataset:
-        """Return `dataset`."""
-        return self.dataset
-
-    def summary(self) -> str:
-        data = self.dataset
-        lines = [f"Calibration: {self.verdict} ({counted(data.sizes['simulation'], 'data set')})"]
-        if failed := int((~data["reliable"]).sum()):
-            lines.append(f"{failed} of them gave no sound Bayes factor, and are left out of the tests.")
-        if self.verdict == Verdict.DISAGREE:
-            worst = data["test"].values[data["p_value"].values.argmin()]
-            lines.append(
-                f"The probabilities are off, most clearly in {worst} (p <= {float(data['p_value'].min()):.1g})."
-            )
-        elif self.verdict == Verdict.INCONCLUSIVE:
-            lines.append(
-                f"No fault shows, but an error of {TOLERANCE} in ln BF is not ruled out. Simulate more data sets."
-            )
-        columns = zip(*(data[name].values for name in ("predicted", "observed", "observed_mcse", "count")))
-        rows = [(f"{said:.3f}", f"{seen:.3f} ± {error:.3f}", str(size)) for said, seen, error, size in columns]
-        return "\n".join([*lines, table(("P(H1 | data)", "share from H1", "data sets"), rows)])
-
-
-def _p_value(log_odds: np.ndarray, truth: np.ndarray, feature: np.ndarray) -> float:
-    """Chernoff's bound on the chance of so large a sum of feature * (truth - probability), for any sample size."""
-    chance, some = special.expit(log_odds), feature != 0
-    score, variance = feature @ (truth - chance), feature**2 @ (chance * (1 - chance))
-    if not variance:
-        return 1.0
-    largest = abs(feature).max()
-    tilts = np.sign(score) * np.geomspace(min(1 / math.sqrt(variance), 0.5 / largest), 40 / largest, 24)[:, None]
-    signs = 2.0 * truth[some] - 1
-    gains = special.log_expit(signs * (log_odds[some] + tilts * feature[some])) - special.log_expit(
-        signs * log_odds[some]
-    )
-    return min(1.0, 2 * math.exp(-gains.sum(axis=1).max()))
-
-
-def _possible_error(log_odds: np.ndarray, truth: np.ndarray) -> float:
-    """The largest shift of ln BF, overall or one standard deviation out, that the simulations allow at 99.9%."""
-    chance = special.expit(log_odds)
-    weights = chance * (1 - chance)
-    if weights.sum() < 1:
-        return math.inf
-    centred = log_odds - np.average(log_odds, weights=weights)
-    slope = centred / max(math.sqrt(np.average(centred**2, weights=weights)), 1e-9)
-    shift = max(abs((truth - chance).sum()), abs(slope @ (truth - chance))) / weights.sum()
-    return shift + 3.3 / math.sqrt(weights.sum())
-
-
-def _assess(runs: simulators.Runs) -> Calibration:
-    sound = runs.reliable & ~np.isnan(runs.log_bf10)
-    if sound.sum() < 2:
-        raise InputError(
-            "Almost no simulated data set gave a sound Bayes factor. Try the claim or the models on one first."
-        )
-    log_odds = runs.log_bf10[sound].clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
-    truth = runs.truth[sound]
-    chance = special.expit(log_odds)
-    bins = np.unique(np.minimum(chance * _BINS, _BINS - 1).astype(int), return_inverse=True)[1]
-    features = {"their average": np.ones(len(truth)), "their confidence": log_odds.clip(-4, 4)}
-    for place in range(bins.max() + 1):
-        features[f"the bin near {chance[bins == place].mean():.3f}"] = 1.0 * (bins == place)
-    # A Bayes factor that ignores the data is calibrated overall, but not given the data (Modrák et al., 2025).
-    for name, values in runs.summaries.items():
-        rank = (stats.rankdata(values[sound]) - 0.5) / len(truth) - 0.5
-        features |= {f"their relation to {name}": rank, f"their relation to extremes of {name}": abs(rank) - 0.25}
-    p_values = np.minimum(np.array([_p_value(log_odds, truth, each) for each in features.values()]) * len(features), 1)
-
-    possible = _possible_error(log_odds, truth)
-    verdict = Verdict.AGREE if possible < TOLERANCE and np.mean(~sound) <= _MOST_FAILED else Verdict.INCONCLUSIVE
-    verdict = Verdict.DISAGREE if p_values.min() < FALSE_ALARMS else verdict
-    sizes = np.bincount(bins)
-    variables = {
-        "hypothesis": ("simulation", runs.truth.astype(np.int8)),
-        "log_bf10": ("simulation", runs.log_bf10),
-        "reliable": ("simulation", sound),
-        "p_value": ("test", p_values),
-        "predicted": ("bin", np.bincount(bins, chance) / sizes),
-        "observed": ("bin", np.bincount(bins, truth) / sizes),
-        "observed_mcse": ("bin", np.sqrt(np.bincount(bins, chance * (1 - chance))) / sizes),
-        "count": ("bin", sizes),
-        "possible_error": possible,
-    }
-    return Calibration(verdict, xr.Dataset(variables, {"test": list(features)}, {"verdict": str(verdict)}))
+# Stands for an argument that was not given, where None has a meaning.
+_NOT_GIVEN: Any = object()
 
 
 def calibrate(
-    prior: Any,
-    n: int = 20,
-    m: int | None = 20,
+    prior: object,
+    n: int | None = None,
+    m: int | None = _NOT_GIVEN,
     datasets: int = 4000,
-    claim: Callable[[Any, Any], float] | None = None,
+    claim: Claim | None = None,
     rng: Seed = None,
     *,
-    null: Any = None,
-    comparison: Any = None,
-    method: str = "smc",
+    null: Sequence[float] | None = None,
+    comparison: Data | None = None,
+    method: str | None = None,
 ) -> Calibration:
     """Draw a hypothesis and data from the prior many times, and test the posterior probabilities against them.
 
@@ -136,15 +32,25 @@ def calibrate(
     ----------
     prior
         A prior on delta; a regression prior; or two PyMC models (H0, H1) with proper priors and the same
-        observed variables, whose evidence is estimated by `method`.
+        observed variables, whose evidence is estimated by `method`, "smc" by default.
     n, m : int
-        The group sizes of a t-test. ``m=None`` is one sample.
+        The group sizes of a t-test, 20 by default. ``m=None`` is one sample.
+    datasets : int
     claim : callable, optional
         ``claim(data, prior)`` returns ln BF10, in the closed form's place.
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
     comparison : ModelComparison
         With a regression prior: the two designs. Their outcome is simulated afresh.
+
+    Returns
+    -------
+    Calibration
+        Its `verdict`, and a `dataset` with each simulation and test.
+
+    References
+    ----------
+    Schad, Nicenboim, Bürkner, Betancourt and Vasishth (2021), Workflow techniques for the robust use of Bayes factors.
 
     Examples
     --------
@@ -156,13 +62,16 @@ def calibrate(
     """
     random = generator(rng)
     truth = random.random(count(datasets, "datasets", minimum=2, limit=1e7)) < 0.5
+    given = {"n": n, "null": null, "comparison": comparison, "method": method}
+    options = {name: value for name, value in given.items() if value is not None} | (
+        {} if m is _NOT_GIVEN else {"m": m}
+    )
+    simulator: Simulator
     if isinstance(prior, Mapping | list | tuple):
-        from bfcheck.validation.calibration.model_pair import model_runs
+        from bfcheck.validation.calibration.model_pair import ModelPairSimulator
 
-        if claim is not None:
-            raise InputError("claim= replaces a closed form, and a pair of PyMC models has none. Leave it out.")
-        return _assess(model_runs(list(prior.values() if isinstance(prior, Mapping) else prior), truth, method, random))
-    if comparison is not None:
-        return _assess(simulators.regression_runs(comparison, prior, truth, claim, random))
-    sizes = count(n, "n", minimum=2, limit=1e7), None if m is None else count(m, "m", minimum=2, limit=1e7)
-    return _assess(simulators.t_test_runs(prior, null, sizes, truth, claim, random))
+        simulator = ModelPairSimulator()
+    else:
+        simulator = (design_for(prior) if comparison is None else design_of(comparison)).simulator
+    refuse_unused("on this kind of simulation", **{name: True for name in options if name not in simulator.options})
+    return assess(simulator.runs(prior, truth, claim, random, **options))

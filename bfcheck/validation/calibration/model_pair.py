@@ -1,23 +1,26 @@
 """Data drawn from two PyMC models' priors, with the Bayes factor that `evidence` gives them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
 
+from bfcheck.models.estimators.table import estimator_name
 from bfcheck.models.user.evidence import evidence
 from bfcheck.models.user.fit import observed_values
 from bfcheck.models.user.model import UserModel, simulate
 from bfcheck.models.user.prior_audit import audit
 from bfcheck.support.errors import InputError, listing
-from bfcheck.validation.calibration.t_test import Runs
+from bfcheck.validation.calibration.protocol import Runs, Simulator
+from bfcheck.validation.claims import Claim
 
 # Far below the errors that calibration can see.
 _TARGET_MCSE = 0.02
 
 
-def _require_simulable(model: Any) -> None:
+def _require_simulable(model: pm.Model) -> None:
     user = UserModel.of(model)
     prior = audit(user, user.initial_point()[0], {}) if user.free else None
     # A circular variable is renormalised only because its coordinates were changed.
@@ -29,7 +32,7 @@ def _require_simulable(model: Any) -> None:
         )
 
 
-def model_runs(models: list[Any], truth: np.ndarray, method: str, rng: np.random.Generator) -> Runs:
+def _runs(models: list[pm.Model], truth: np.ndarray, method: str, rng: np.random.Generator) -> Runs:
     """Simulate each data set from H0 or H1, and estimate both evidences. Each model is compiled once."""
     if len(models) != 2:
         raise InputError(f"calibrate takes two PyMC models, H0 and then H1, but got {len(models)}.")
@@ -63,3 +66,17 @@ def model_runs(models: list[Any], truth: np.ndarray, method: str, rng: np.random
         summaries.append([summary(value) for value in data.values() for summary in (np.mean, np.std)])
     names = [f"the {summary} of {name}" for name in data for summary in ("mean", "spread")]
     return Runs(truth, values, reliable, dict(zip(names, np.transpose(summaries))))
+
+
+class ModelPairSimulator(Simulator):
+    """Two PyMC models, H0 and then H1, as a list or a dictionary."""
+
+    options = ("method",)
+
+    def runs(
+        self, prior: Any, truth: np.ndarray, claim: Claim | None, rng: np.random.Generator, **options: Any
+    ) -> Runs:
+        if claim is not None:
+            raise InputError("claim= replaces a closed form, and a pair of PyMC models has none. Leave it out.")
+        models = list(prior.values() if isinstance(prior, Mapping) else prior)
+        return _runs(models, truth, estimator_name(options.get("method", "smc")), rng)

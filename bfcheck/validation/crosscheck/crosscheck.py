@@ -1,26 +1,79 @@
 """The cross-check: the same Bayes factors by closed form and by sampling."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 
+from bfcheck.analysis.bayes_factor import BayesFactor
+from bfcheck.analysis.robust import RobustBayesFactor, robust_bayes_factor
 from bfcheck.analysis.sequential import Sequential
-from bfcheck.models.estimators.reweighting import METHODS
-from bfcheck.support.errors import InputError, Seed, choice, generator, number
+from bfcheck.models.estimators.table import ESTIMATORS, estimator_name
+from bfcheck.problems.data.protocol import Data
+from bfcheck.problems.priors.protocol import Priors
+from bfcheck.support.checks import Seed, generator, number, refuse_unused
+from bfcheck.support.errors import InputError
 from bfcheck.support.threads import single_threaded
-from bfcheck.validation.crosscheck.prior_sets import check_priors, check_sequence
-from bfcheck.validation.crosscheck.two_routes import CrossCheck, Progress, Settings
+from bfcheck.validation.crosscheck.over_priors import check_interval, check_sequence
+from bfcheck.validation.crosscheck.result import CrossCheck
+from bfcheck.validation.crosscheck.two_routes import Progress, Settings
+
+if TYPE_CHECKING:
+    from bfcheck.problems.hypotheses.weights import Weights
+
+
+def _result(data: object, priors: object, null: Sequence[float] | None, options: Mapping[str, Any]) -> object:
+    """The result to check: the one that was given, or that of the analysis which the arguments describe."""
+    if hasattr(data, "subject"):
+        refuse_unused("on a result, which has its own", priors=priors, null=null, **options)
+        return data
+    if isinstance(priors, str) or (
+        isinstance(priors, list | tuple) and priors and all(isinstance(each, str) for each in priors)
+    ):
+        from bfcheck.closed_form.informative.sensitivity import sensitivity
+
+        refuse_unused("on hypotheses", null=null)
+        return sensitivity(
+            data, cast(str, priors), **{name: value for name, value in options.items() if value is not None}
+        )
+    refuse_unused("on a set of priors", **options)
+    return robust_bayes_factor(cast(Data, data), cast(Priors, priors), null=null)
+
+
+def _check(result: Any, claim: Callable[..., Any] | None, settings: Settings, source: object) -> CrossCheck:
+    if isinstance(result, BayesFactor):
+        return check_interval(robust_bayes_factor(result.data, result.prior, null=result.null), claim, settings)
+    if isinstance(result, RobustBayesFactor):
+        return check_interval(result, claim, settings)
+    if isinstance(result, Sequential):
+        return check_sequence(result, claim, settings)
+    if hasattr(result, "borderline"):
+        check = check_interval(robust_bayes_factor(result.borderline, result.priors), claim, settings)
+        covered = ("the interval of data that only just pass at the planned size",)
+        return replace(check, covered=covered, not_covered=("the simulated size and its probability",))
+    # Imported here, since a t-test should not wait for the parser of hypotheses.
+    from bfcheck.validation.crosscheck import informative
+
+    if isinstance(result, informative.Product):
+        refuse_unused("on a product", claim=claim)
+        return informative.check_product(result, settings)
+    tables = (
+        result if isinstance(result, informative.Sensitivity) else informative.Sensitivity({result.fraction: result})
+    )
+    return informative.check_hypotheses(tables, claim, settings, None if source is result else source)
 
 
 def crosscheck(
-    data: Any,
-    priors: Any = None,
-    methods: str | Sequence[str] = METHODS,
+    data: object,
+    priors: Priors | str | None = None,
+    methods: str | Sequence[str] = tuple(ESTIMATORS),
     tolerance: float = 0.02,
     claim: Callable[..., Any] | None = None,
     rng: Seed = None,
     *,
-    null: Any = None,
+    null: Sequence[float] | None = None,
     fractions: float | Sequence[float] | None = None,
+    prior_weights: "Weights" = None,
+    single_fraction: bool | None = None,
     progress: Progress | None = None,
 ) -> CrossCheck:
     """Compute Bayes factors by closed form and by sampling PyMC models, and say whether the two agree.
@@ -28,7 +81,7 @@ def crosscheck(
     Parameters
     ----------
     data
-        Anything that `robust_bayes_factor` or `informative` takes, or the result of `sequential`.
+        The result of an analysis; or, with `priors`, anything that `robust_bayes_factor` or `informative` takes.
     priors
         A prior or a set of them; or, as text, informative hypotheses.
     methods : "bridge", "smc" or both
@@ -37,12 +90,23 @@ def crosscheck(
     claim : callable, optional
         Your own formula, in the closed form's place: ``claim(data, prior)`` returns ln BF10. For hypotheses,
         ``claim(source, hypotheses, fraction)`` returns each one's ln BF.u.
+    rng : int or Generator, optional
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
-    fractions
-        For hypotheses, the fractions to check; (1, 2, 3) by default.
+    fractions, prior_weights, single_fraction : optional
+        For hypotheses, as in `sensitivity`.
     progress : callable, optional
         Receives a line of text at each stage.
+
+    Returns
+    -------
+    CrossCheck
+        Its `verdict` reaches every Bayes factor that the analysis prints, except what it lists as `not_covered`.
+
+    References
+    ----------
+    Meng and Wong (1996), Simulating ratios of normalizing constants via a simple identity; Del Moral, Doucet and Jasra
+    (2006), Sequential Monte Carlo samplers.
 
     Examples
     --------
@@ -51,18 +115,14 @@ def crosscheck(
     >>> bf.crosscheck(data, bf.NormalSet(mean=(0, 0.5), var=(0.5, 3)), rng=1).verdict
     'agree'
     """
-    chosen = [choice(method, "method", METHODS) for method in ([methods] if isinstance(methods, str) else methods)]
+    chosen = [estimator_name(each) for each in ([methods] if isinstance(methods, str) else methods)]
     if not chosen:
         raise InputError("Name at least one method: 'bridge' or 'smc'.")
+    if claim is not None and not callable(claim):
+        raise InputError(f"claim must be a function, but it is {claim!r}.")
     tolerance = number(tolerance, "tolerance", minimum=0, strict=True)
     settings = Settings(tuple(dict.fromkeys(chosen)), tolerance, generator(rng), progress or (lambda _: None))
-    if (fractions is not None and not isinstance(priors, str)) or (null is not None and isinstance(priors, str)):
-        raise InputError("fractions= goes with hypotheses given as text, and null= with priors. Leave it out.")
     with single_threaded():
-        if isinstance(priors, str):
-            from bfcheck.validation.crosscheck.informative import check_hypotheses
-
-            return check_hypotheses(data, priors, (1, 2, 3) if fractions is None else fractions, claim, settings)
-        if isinstance(data, Sequential):
-            return check_sequence(data, claim, settings)
-        return check_priors(data, priors, null, claim, settings)
+        options = {"fractions": fractions, "prior_weights": prior_weights, "single_fraction": single_fraction}
+        result: Any = _result(data, priors, null, options)
+        return replace(_check(result, claim, settings, data), subject=result.subject | {"formula": claim and "claimed"})

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from bfcheck.support.errors import Seed, generator
+from bfcheck.files.numbers import MISSING_NUMBERS
+from bfcheck.support.checks import Seed, generator
 from bfcheck.validation.replication.t_tests import claim_row, other_rows, paper_rows
 from bfcheck.validation.replication.table import Replication
 
@@ -15,6 +16,13 @@ def replicate(claims: Iterable[Mapping[str, object]] | None = None, rng: Seed = 
     claims : list of dict, optional
         Your own, in place of the built-in ones. Each has `t`, `n`, `prior` and `bf10` or `bf01`, and may have
         `m` and `source`. Give the numbers as text, so that their last printed digit is known.
+    rng : int or Generator
+        For the built-in examples that impute.
+
+    Returns
+    -------
+    Replication
+        Its `rows` each have a `status`: "match", "erratum" or "mismatch".
 
     Examples
     --------
@@ -23,7 +31,9 @@ def replicate(claims: Iterable[Mapping[str, object]] | None = None, rng: Seed = 
     """
     if claims is not None:
         texts = [
-            {"row": str(at)} | {key: str(value) for key, value in claim.items()} for at, claim in enumerate(claims, 1)
+            {"row": str(at)}
+            | {key.lower(): str(value) for key, value in claim.items() if str(value).lower() not in MISSING_NUMBERS}
+            for at, claim in enumerate(claims, 1)
         ]
         return Replication(tuple(map(claim_row, texts)))
     from bfcheck.validation.replication.slides import slide_rows

@@ -9,8 +9,8 @@ from bfcheck.closed_form.informative.evaluation import Informative, informative
 from bfcheck.closed_form.informative.fitting import estimates_of
 from bfcheck.closed_form.informative.pooling import pool
 from bfcheck.problems.data.estimates import Estimates
-from bfcheck.problems.data.imputation import impute
 from bfcheck.problems.data.t_test import OneSample
+from bfcheck.problems.imputation.impute import impute
 from bfcheck.validation.replication.table import Row
 
 _SLIDES = "bain slides (Hoijtink, van Lissa, Mulder and Gu)"

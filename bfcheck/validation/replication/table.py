@@ -1,15 +1,22 @@
 """A published number beside its recomputation, and the rule that says whether they match."""
 
+import math
+import re
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bfcheck.support.display import Printable, table
 from bfcheck.support.errors import InputError
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 
 def last_digit(text: str) -> tuple[float, float]:
     """Return a printed number and the size of one unit in its last digit."""
+    if re.fullmatch(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*", text):
+        raise InputError(f"in {text!r} the comma could be a decimal mark or group thousands. Write it without one.")
     try:
         value = Decimal(text.replace(",", "."))
         return float(value), 10.0 ** int(value.as_tuple().exponent)
@@ -46,7 +53,7 @@ class Row:
             return "match"
         return "erratum" if self.correction and self._allows(self.correction) else "mismatch"
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> dict[str, str | float | None]:
         """The row as plain values. `printed` is None where only a reference value is known."""
         value = last_digit(self.stated)[0]
         return {
@@ -70,12 +77,22 @@ class Replication(Printable):
         """How many rows have this status."""
         return sum(row.status == status for row in self.rows)
 
+    def to_dataset(self) -> "xr.Dataset":
+        """Return each row's record as a dataset."""
+        import xarray as xr
+
+        records = [row.record() | {"printed": row.record()["printed"] if row.seen else math.nan} for row in self.rows]
+        return xr.Dataset(
+            {name: ("row", [record[name] for record in records]) for name in (records[0] if records else ())}
+        )
+
     def summary(self) -> str:
         blocks = []
         for source in dict.fromkeys(row.source for row in self.rows):
             own = [row for row in self.rows if row.source == source]
             lines = [
-                (row.quantity, row.stated, f"{row.computed + 0.0:.6g}", row.status, row.record()["note"]) for row in own
+                (row.quantity, row.stated, f"{row.computed + 0.0:.6g}", row.status, str(row.record()["note"]))
+                for row in own
             ]
             header = ("", "printed" if own[0].seen else "reference", "computed", "status", "")
             blocks.append(f"{source}\n{table(header, lines)}")

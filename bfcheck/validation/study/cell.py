@@ -1,31 +1,35 @@
 """One cell of a study. Its numbers depend on the study and the cell's place alone, never on who computes it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bfcheck.analysis.robust import robust_bayes_factor
-from bfcheck.problems.simulation import draw_sample
+from bfcheck.designs import STUDY_DESIGNS
 from bfcheck.support.threads import single_threaded
 from bfcheck.validation.study.spec import Study, predictors, prior_set
+
+if TYPE_CHECKING:
+    from bfcheck.validation.crosscheck.result import CrossCheck
 
 type Outcome = dict[str, float | str]
 
 #: The numbers that each kind of study records. Every cell also has a `verdict` and an `error` as text.
-T_TEST_NUMBERS = ("log_lower", "log_upper", "max_abs_diff", "max_mcse")
+INTERVAL_NUMBERS = ("log_lower", "log_upper", "max_abs_diff", "max_mcse")
 REGRESSION_NUMBERS = ("closed_form", "sampled", "mcse", "full_model", "full_model_mcse")
 
 
-def _crosscheck(*arguments: Any, **options: Any) -> Any:
+def _crosscheck(*arguments: Any, **options: Any) -> "CrossCheck":
     # Imported on demand, so that a study of closed forms never loads PyMC.
     from bfcheck.validation.crosscheck.crosscheck import crosscheck
 
     return crosscheck(*arguments, **options)
 
 
-def _t_test(design: str, n: int, effect: float, keywords: Any, method: str, *rngs: np.random.Generator) -> Outcome:
-    # A paired design is the one-sample test of its differences.
-    data = draw_sample(effect, n, n if design == "two-sample" else None, rngs[0])
+def _over_priors(
+    design: str, n: int, effect: float, keywords: object, method: str, *rngs: np.random.Generator
+) -> Outcome:
+    data = STUDY_DESIGNS[design].simulator.draw(design, n, effect, rngs[0])
     priors = prior_set(keywords)
     result = robust_bayes_factor(data, priors)
     outcome: Outcome = {"log_lower": result.log_lower, "log_upper": result.log_upper}
@@ -66,7 +70,7 @@ def run_cell(study: Study, index: int) -> Outcome:
     ]
     try:
         with single_threaded():
-            return (_regression if study.regression else _t_test)(
+            return (_regression if study.regression else _over_priors)(
                 design, n, effect, study.analyses[analysis], method, *rngs
             )
     except MemoryError:

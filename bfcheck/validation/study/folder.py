@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from filelock import FileLock
 
 from bfcheck.files.storage import FORMAT_VERSION, load, require_known_format, save
 from bfcheck.support.atomic import write_atomically
-from bfcheck.support.errors import InputError, count, listing
-from bfcheck.validation.study.cell import REGRESSION_NUMBERS, T_TEST_NUMBERS, Outcome
+from bfcheck.support.checks import count, refuse_unused
+from bfcheck.support.errors import InputError, listing
+from bfcheck.validation.study.cell import INTERVAL_NUMBERS, REGRESSION_NUMBERS, Outcome
 from bfcheck.validation.study.spec import Study, parse_study, read_study
 from bfcheck.validation.study.workers import run_cells
 
@@ -53,7 +55,7 @@ def _finished(folder: Path, index: int) -> Outcome | None:
 
 def _gather(folder: Path, spec: Study) -> xr.Dataset:
     total = math.prod(spec.shape)
-    columns = {name: np.full(total, np.nan) for name in (REGRESSION_NUMBERS if spec.regression else T_TEST_NUMBERS)}
+    columns = {name: np.full(total, np.nan) for name in (REGRESSION_NUMBERS if spec.regression else INTERVAL_NUMBERS)}
     columns |= {name: np.full(total, "", dtype=object) for name in ("verdict", "error")}
     for index in range(total):
         for name, value in (_finished(folder, index) or {"error": "The cell's file is missing."}).items():
@@ -76,14 +78,29 @@ def study(
     ----------
     description : path or dict
         A TOML file, or its contents. See docs/verification.md.
+    out : path
+        The folder for the finished cells and the results.
     workers : int, optional
         How many local processes; by default one for each core.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers have bfcheck installed.
     progress : callable, optional
         Receives the numbers of finished and of all cells.
+
+    Returns
+    -------
+    Dataset
+        Each cell's numbers, verdict and error, over the dimensions of the grid.
+
+    Examples
+    --------
+    >>> grid = {"sizes": [10, 40], "effects": [0.5], "prior_sets": {"wide": {"sd": [0.5, 1]}}}
+    >>> study(grid, "my_study", workers=1)["log_lower"].squeeze().dims
+    ('size',)
     """
     spec = parse_study(description) if isinstance(description, Mapping) else read_study(Path(description))
+    if scheduler is not None:
+        refuse_unused("with a scheduler, which has its own", workers=workers)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     folder = Path(out)
     workers = count(cores if workers is None else workers, "workers", limit=1024)
@@ -91,12 +108,14 @@ def study(
         (folder / "cells").mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {str(folder)!r}: {error.strerror}. Choose another --out.") from None
-    _claim_folder(folder, spec)
+    # Two studies that start at once must not both find the folder empty.
+    with FileLock(folder / ".claim.lock"):
+        _claim_folder(folder, spec)
     total = math.prod(spec.shape)
     waiting = np.flatnonzero(np.fromiter((_finished(folder, index) is None for index in range(total)), bool))
     if len(waiting):
         for done, (index, outcome) in enumerate(
-            run_cells(spec, map(int, waiting), workers, scheduler), total - len(waiting) + 1
+            run_cells(spec, map(int, waiting), min(workers, len(waiting)), scheduler), total - len(waiting) + 1
         ):
             write_atomically(_cell_path(folder, index), json.dumps(outcome).encode())
             if progress:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bfcheck.problems.data.t_test import DESIGNS
+from bfcheck.designs import STUDY_DESIGNS
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
-from bfcheck.problems.priors.sets import PriorSet
+from bfcheck.problems.priors.protocol import PriorSet
 from bfcheck.problems.priors.text import prior_from
-from bfcheck.support.errors import InputError, choice, count, number
+from bfcheck.support.checks import count, number, whole_seed
+from bfcheck.support.errors import InputError, choice
 
 MAX_CELLS = 1_000_000
 MAX_PREDICTORS = 50
@@ -34,7 +35,7 @@ class Study:
 
     @property
     def regression(self) -> bool:
-        """Whether the study is of informative hypotheses in regression, and not of t-tests."""
+        """Whether the study is of informative hypotheses in regression, and not of a design under priors."""
         return self.designs == ["regression"]
 
     @property
@@ -45,7 +46,7 @@ class Study:
             "size": self.sizes,
             "effect": self.effects,
             "hypothesis" if self.regression else "prior_set": list(self.analyses),
-            "method": self.methods,
+            "estimator": self.methods,
             "repetition": list(range(self.repetitions)),
         }
 
@@ -55,7 +56,7 @@ class Study:
         return tuple(map(len, self.axes.values()))
 
 
-def prior_set(keywords: Any) -> PriorSet:
+def prior_set(keywords: object) -> PriorSet:
     """The set that a table under [prior_sets] describes."""
     if not isinstance(keywords, Mapping):
         raise InputError(f"A prior set must be a table of keywords, but one is {keywords!r}.")
@@ -64,7 +65,7 @@ def prior_set(keywords: Any) -> PriorSet:
     )
 
 
-def predictors(hypothesis: Any) -> list[str]:
+def predictors(hypothesis: str) -> list[str]:
     """The predictors x1 to xk of a hypothesis, up to the last one that it names."""
     names = {f"x{place}": f"x{place}" for place in range(1, MAX_PREDICTORS + 1)}
     if len(HypothesisSet(str(hypothesis), names).labels) != 1:
@@ -87,7 +88,9 @@ def parse_study(table: Mapping[str, Any]) -> Study:
     """Check a study given as a dictionary."""
     for key in table:
         choice(key, "key", _KEYS)
-    designs = [choice(each, "design", (*DESIGNS, "regression")) for each in _axis(table, "designs", ["two-sample"])]
+    designs = [
+        choice(each, "design", (*STUDY_DESIGNS, "regression")) for each in _axis(table, "designs", ["two-sample"])
+    ]
     needed, other = ("hypotheses", "prior_sets") if "regression" in designs else ("prior_sets", "hypotheses")
     analyses = table.get(needed)
     if (
@@ -97,12 +100,12 @@ def parse_study(table: Mapping[str, Any]) -> Study:
         or (needed == "hypotheses" and len(designs) > 1)
     ):
         raise InputError(
-            "A study has either t-test designs with [prior_sets], or the regression design alone with [hypotheses]."
+            "A study has either designs with [prior_sets], or the regression design alone with [hypotheses]."
         )
     for analysis in analyses.values():
         (predictors if needed == "hypotheses" else prior_set)(analysis)
     study = Study(
-        count(table.get("seed", 0), "seed", minimum=0, limit=2**53),
+        whole_seed(table.get("seed", 0)),
         count(table.get("repetitions", 1), "repetitions", limit=MAX_CELLS),
         designs,
         [count(each, "A size", minimum=2, limit=1e7) for each in _axis(table, "sizes")],

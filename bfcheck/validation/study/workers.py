@@ -3,15 +3,38 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from asyncio import CancelledError as AsyncCancelledError
+from collections.abc import Callable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from itertools import islice
+from typing import NamedTuple
 
 from bfcheck.support.errors import InputError
 from bfcheck.validation.study.cell import Outcome, run_cell
 from bfcheck.validation.study.spec import Study
+
+# Windows cannot wait on more processes than this.
+_MOST_ON_WINDOWS = 61
+# How long to wait for a scheduler, and how often to look whether it is still there, in seconds.
+_CONNECT_TIMEOUT, _HEARTBEAT = 15, 2
+_RESUME = "Finished cells are kept: run the same command to resume."
+
+
+class _Pool(NamedTuple):
+    executor: Executor
+    width: int
+    is_lost: Callable[[], bool] = lambda: False
 
 
 def _follow_parent() -> None:
@@ -27,26 +50,31 @@ def _follow_parent() -> None:
 
 
 @contextmanager
-def _local(workers: int) -> Iterator[tuple[Executor, int]]:
+def _local(workers: int) -> Iterator[_Pool]:
+    workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent) as pool:
-        yield pool, workers
+        yield _Pool(pool, workers)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+def _cluster(address: str) -> Iterator[_Pool]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError:
         raise InputError("--scheduler needs Dask. Install bfcheck with its extra: pip install '.[dask]'.") from None
     try:
-        client = Client(address, timeout=15, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address!r} ({error}). Check the address.") from None
     try:
         with client:
-            yield client.get_executor(pure=False), max(sum(client.nthreads().values()), 8)
+            width = max(sum(client.nthreads().values()), 8)
+            yield _Pool(client.get_executor(pure=False), width, lambda: client.status != "running")
     except KilledWorker as error:
         raise BrokenExecutor from error
+    except (CancelledError, AsyncCancelledError, ClosedClientError, OSError, RuntimeError) as error:
+        raise InputError(f"The Dask scheduler at {address!r} was lost ({error!r}). Start it again. {_RESUME}") from None
 
 
 def run_cells(
@@ -55,7 +83,7 @@ def run_cells(
     """Yield each cell's outcome as it finishes. Dask itself repeats the cells of a worker that it loses."""
     running: dict[Future[Outcome], int] = {}
     try:
-        with _local(workers) if scheduler is None else _cluster(scheduler) as (pool, width):
+        with _local(workers) if scheduler is None else _cluster(scheduler) as (pool, width, is_lost):
             try:
                 while True:
                     running |= {
@@ -63,13 +91,15 @@ def run_cells(
                     }
                     if not running:
                         return
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    if not (done := wait(running, _HEARTBEAT, FIRST_COMPLETED).done) and is_lost():
+                        raise ConnectionError("no connection")
+                    for future in done:
                         yield running.pop(future), future.result()
             finally:
                 for future in running:
                     future.cancel()
     except BrokenExecutor:
         raise InputError(
-            "A worker died, perhaps for lack of memory. Finished cells are kept: run the same command to resume. "
+            f"A worker died, perhaps for lack of memory. {_RESUME} "
             "A script must call study() under `if __name__ == '__main__':`."
         ) from None

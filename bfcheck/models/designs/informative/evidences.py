@@ -1,154 +1,190 @@
-"""Which evidences the sampled route needs for fit and complexity, and how they combine."""
+"""Which evidences the sampled route needs for the table of informative hypotheses, and how they combine.
+
+Each mass is a ratio Z(H) / Z(Hu) of a constrained model's evidence to the free one's: under the likelihood for the
+fit, under its fraction for the complexity, and under the raw data's likelihood for the full model.
+"""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
-from bfcheck.models.density.model_density import ModelDensity
-from bfcheck.models.designs.informative.model import KINDS, compiled_constrained, coordinates
-from bfcheck.models.designs.regression.evidences import rotate
-from bfcheck.models.designs.t_test.model import summarise
-from bfcheck.models.estimators.bayes_factors import SamplingPlan
-from bfcheck.models.estimators.reweighting import Family
-from bfcheck.problems.data.estimates import Estimates, inverse
-from bfcheck.problems.data.t_test import Sample
+from bfcheck.models.designs.informative.integrals import Integrand, RegionIntegral, as_families, region_integral
+from bfcheck.models.designs.informative.outside import Outside
+from bfcheck.models.designs.informative.summaries import approximation, invert
+from bfcheck.models.estimators.bayes_factors import Decomposition
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
 from bfcheck.problems.hypotheses.polyhedra import HalfSpaces
+from bfcheck.problems.hypotheses.question import Question
+
+# Above this share, the outside is found well enough as 1 less the inside. Rarer ones get evidences of their own.
+_COMMON = 0.2
+# Above this share, counting the free model's points is cheaper than sampling pieces. Below the second it is hopeless.
+_COUNTABLE, _TOO_RARE_TO_COUNT = 0.5, 0.002
+
+#: The columns of the table, as `combine` gives them for each row: the hypotheses, then Hu, then Hc.
+COLUMNS = ("fit", "complexity", "bf_u", "bf_c", "pmp_a", "pmp_b", "pmp_c")
+
+#: A mass as a function of all ln evidences.
+type _Mass = Callable[[np.ndarray], np.ndarray]
 
 
-class RawData(NamedTuple):
-    """A linear model in units of its estimated sigma: design @ theta = projected + noise of `sigma_of` @ sigma."""
-
-    design: np.ndarray
-    projected: np.ndarray
-    sigma_of: np.ndarray
-    residual_df: np.ndarray
+def _constant(value: float) -> _Mass:
+    return lambda log_z: np.full(log_z.shape[:-1], value)
 
 
-def raw_data(source: Any) -> RawData | None:
-    """This route's own summary of data that have a linear model, or None."""
-    if isinstance(source, Sample):
-        summary, sizes = summarise(source), np.array(source.sizes, dtype=float)
-        means = source.means or (
-            [values.mean() for values in source.values] if source.values else [summary.difference, 0]
+class _Masses:
+    """Collects the integrals that the masses of one set of hypotheses need."""
+
+    def __init__(self, hypotheses: HypothesisSet) -> None:
+        self.integrals: list[RegionIntegral] = []
+        #: Whether Hc was too rare to count and had too many pieces to sample.
+        self.without_complement = False
+        self.complement_is_empty = False
+        self._hypotheses = hypotheses.hypotheses
+        self._open = [at for at, each in enumerate(self._hypotheses) if not len(each.equalities)]
+        self._outsides = {
+            some: Outside([self._hypotheses[at].inequalities for at in some])
+            for some in [*((at,) for at in self._open), tuple(self._open)]
+            if some
+        }
+        self._no_rows = np.zeros((0, len(hypotheses.names)))
+
+    def _add(self, integral: RegionIntegral) -> int:
+        self.integrals.append(integral)
+        return len(self.integrals) - 1
+
+    def under(
+        self, integrand: Integrand, mean: np.ndarray, cov: np.ndarray, known: Sequence[_Mass] | None = None
+    ) -> list[_Mass]:
+        """The mass of each hypothesis, of the outside of each, and of Hc. The integrand is roughly N(mean, cov).
+
+        `known` holds those under the same integrand at another scale, which a cone about its centre keeps.
+        """
+        everywhere, count = HalfSpaces(self._no_rows, np.zeros(0)), len(self._hypotheses)
+        whole = self._add(region_integral(integrand, self._no_rows, everywhere))
+
+        def is_cone(some: Sequence[int]) -> bool:
+            return all(at in self._open and not self._hypotheses[at].inequalities.bounds.any() for at in some)
+
+        def share_of(places: list[int]) -> _Mass:
+            return lambda log_z: np.logaddexp.reduce(log_z[..., places], axis=-1) - log_z[..., whole]
+
+        def outside_of(some: tuple[int, ...]) -> _Mass:
+            outside = self._outsides[some]
+            share = outside.rough_share(mean, cov)
+            if share > _COMMON and outside.disjoint:
+                return lambda log_z: np.log(1 - sum(np.exp(inside[at](log_z)) for at in some))
+            if share > _COUNTABLE or (outside.pieces is None and share > _TOO_RARE_TO_COUNT):
+                return share_of([self._add(region_integral(integrand, self._no_rows, everywhere, outside))])
+            if outside.pieces is None:
+                self.without_complement = True
+                return _constant(math.nan)
+            parts = [
+                region_integral(integrand, self._no_rows, outside.piece(each), outside, outside.pieces)
+                for each in outside.pieces
+            ]
+            self.complement_is_empty |= not parts
+            return share_of([self._add(each) for each in parts]) if parts else _constant(-math.inf)
+
+        inside = [
+            known[at]
+            if known and is_cone([at])
+            else share_of([self._add(region_integral(integrand, each.equalities, each.inequalities))])
+            for at, each in enumerate(self._hypotheses)
+        ]
+        rest = [
+            _constant(0.0)
+            if at not in self._open
+            else known[count + at]
+            if known and is_cone([at])
+            else outside_of((at,))
+            for at in range(count)
+        ]
+        if len(self._open) < 2:
+            return [*inside, *rest, rest[self._open[0]] if self._open else _constant(0.0)]
+        return [*inside, *rest, known[-1] if known and is_cone(self._open) else outside_of(tuple(self._open))]
+
+
+def _table(fit: np.ndarray, complexity: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+    """The COLUMNS, as (..., column, row) logs, from masses in the order of `_Masses.under`. NaN does not apply."""
+    count = len(log_weights) - 2
+    table = np.full((*fit.shape[:-1], len(COLUMNS), count + 2), np.nan)
+    for column, masses in enumerate((fit, complexity)):
+        table[..., column, :count], table[..., column, count], table[..., column, -1] = (
+            masses[..., :count],
+            0,
+            masses[..., -1],
         )
-        if source.equal_var:
-            sds, sigma_of = np.full(len(sizes), summary.unit), np.ones((len(sizes), 1))
-        else:
-            sds = np.array(source.sds or [values.std(ddof=1) for values in source.values or ()])
-            sigma_of = np.eye(2)
-        weights = np.sqrt(sizes) / sds
-        return RawData(np.diag(weights), weights * means[: len(sizes)], sigma_of, (sizes - 1) @ sigma_of)
-    if getattr(source, "standardize", True):
-        return None
-    design, projected, squares = rotate(source.design, source.y)
-    df = source.n - len(projected)
-    sigma = math.sqrt(squares / df)
-    return RawData(design / sigma, projected / sigma, np.ones((len(projected), 1)), np.array([df], dtype=float))
-
-
-class _Integral(NamedTuple):
-    """One evidence: its model's data, a start, and what to add to its log."""
-
-    data: dict[str, Any]
-    start: dict[str, np.ndarray]
-    log_constant: float
-    #: Integrals with the same layout share a compiled model and can share anchors.
-    layout: tuple[Any, ...]
-
-
-def _integral(
-    equalities: np.ndarray, region: HalfSpaces, whiten: np.ndarray, mean: np.ndarray, raw: RawData | None = None
-) -> _Integral:
-    """The integral over a hypothesis of the standard normal density at whiten @ (theta - mean), times `raw`."""
-    stacked = whiten if raw is None else np.vstack([whiten, raw.design])
-    rotation, triangle = np.linalg.qr(stacked)
-    factor = linalg.solve_triangular(triangle, np.eye(len(triangle)))
-    peak = mean if raw is None else factor @ rotation.T @ np.concatenate([whiten @ mean, raw.projected])
-    place = coordinates(equalities, region, peak, factor)
-    linear = {"white": (whiten @ (place.origin - mean), whiten @ place.axes)}
-    sizes, start = place.sizes, place.start
-    if raw is not None:
-        linear["misfit"] = raw.design @ place.origin - raw.projected, raw.design @ place.axes
-    if len(place.walls.bounds):
-        linear["walls"] = -place.walls.bounds, place.walls.rows
-    if not sum(sizes):
-        # A hypothesis that is a single point gets one standard normal variable, which integrates to 1.
-        linear = {name: (offset, np.zeros((len(offset), 1))) for name, (offset, _) in linear.items()}
-        linear["white"] = np.append(linear["white"][0], 0), np.vstack([linear["white"][1], 1])
-        sizes, start = (0, 0, 1), np.zeros(1)
-    cuts = np.cumsum(sizes)[:-1]
-    data: dict[str, Any] = {f"{kind}_size": size for kind, size in zip(KINDS, sizes)}
-    for name, (offset, matrix) in linear.items():
-        data |= {name: offset} | {f"{name}_{kind}": part for kind, part in zip(KINDS, np.split(matrix, cuts, axis=1))}
-    starts = {kind: part for kind, part in zip(KINDS, np.split(start, cuts)) if len(part)}
-    if raw is not None:
-        data |= {"sigma_of": raw.sigma_of, "residual_df": raw.residual_df}
-        starts["sigma"] = np.zeros(len(raw.residual_df))
-    return _Integral(data, starts, place.log_jacobian, tuple((name, np.shape(value)) for name, value in data.items()))
-
-
-def _family(integrals: Sequence[_Integral]) -> Family:
-    first = integrals[0]
-    data = {name: np.array([each.data[name] for each in integrals]) for name in first.data}
-    shapes = {name: start.shape for name, start in first.start.items()}
-    kinds = tuple(kind for kind in KINDS if kind in shapes)
-    full = "sigma" in shapes
-    smooth = ModelDensity(compiled_constrained(kinds, False, full), shapes, data)
-    walled = ModelDensity(compiled_constrained(kinds, True, full), shapes, data) if "walls" in data else None
-    starts = np.array([np.concatenate(list(each.start.values())) for each in integrals])
-    return Family.of(smooth, starts, np.ones_like(starts), walled)
+    table[..., 2, :] = table[..., 0, :] - table[..., 1, :]
+    table[..., 3, :count] = table[..., 2, :count] - (fit - complexity)[..., count:-1]
+    for column, rivals in enumerate(([], [count], [count + 1]), 4):
+        rows = [*range(count), *rivals]
+        weighted = (table[..., 2, :] + log_weights)[..., rows]
+        table[..., column, rows] = weighted - special.logsumexp(weighted, axis=-1, keepdims=True)
+    return table
 
 
 def _whitener(cov: np.ndarray) -> np.ndarray:
     return linalg.solve_triangular(np.linalg.cholesky(cov), np.eye(len(cov)), lower=True)
 
 
-def hypothesis_plan(
-    estimates: Estimates, hypotheses: HypothesisSet, fractions: Sequence[float], raw: RawData | None
-) -> SamplingPlan:
-    """Plan ln BF.u by fraction and hypothesis; with `raw`, the full model's values follow in the same order.
+class HypothesisEvidences(NamedTuple):
+    """`combine` gives (..., model, fraction, column, row): bain's model, and then the full one if there is one."""
 
-    Fit and complexity are each a ratio Z(H) / Z(Hu), under the likelihood and under its fraction.
-    """
-    select = np.eye(len(estimates.names))[[estimates.names.index(name) for name in hypotheses.names]]
-    nothing = np.zeros((0, len(select)))
-    regions = [(each.equalities, each.inequalities) for each in hypotheses.hypotheses]
-    regions.append((nothing, HalfSpaces(nothing, np.zeros(0))))
-    shares = [hypotheses.rank / (len(estimates.sizes) * size) for size in estimates.sizes]
-    unit_prior = inverse(estimates.precision(shares)) if len(shares) > 1 else estimates.cov / shares[0]
+    decomposition: Decomposition
+    has_full_model: bool
+    #: Whether Hc could not be sampled, and whether it has nothing to sample.
+    without_complement: bool
+    complement_is_empty: bool
+
+
+def hypothesis_evidences(question: Question, fractions: Sequence[float]) -> HypothesisEvidences:
+    """The table of a question at each fraction, from its raw data and the rows of its hypotheses."""
+    data, hypotheses = approximation(question.source), question.set
+    select = np.eye(len(question.names))[[question.names.index(name) for name in hypotheses.names]]
+    sizes = np.full_like(data.sizes, data.sizes.mean()) if question.single_fraction else data.sizes
+    unit_prior = (
+        data.cov * sizes[0] / hypotheses.rank
+        if len(sizes) == 1
+        else invert(data.precision(hypotheses.rank / (len(sizes) * sizes)))
+    )
     priors = [select @ unit_prior @ select.T / fraction for fraction in fractions]
+    mean, cov = select @ data.values - hypotheses.centre, select @ data.cov @ select.T
+    masses, origin, same = _Masses(hypotheses), np.zeros(len(select)), np.eye(len(select))
 
-    laws = [(select @ estimates.values - hypotheses.centre, select @ estimates.cov @ select.T)]
-    laws += [(np.zeros(len(select)), cov) for cov in priors]
-    integrals = [_integral(*region, _whitener(cov), mean) for mean, cov in laws for region in regions]
-    if raw is not None:
-        raw = raw._replace(projected=raw.projected - raw.design @ select.T @ hypotheses.centre)
-        rows = np.vstack([part for equalities, region in regions for part in (equalities, region.rows)])
-        for cov in priors:
-            white = rows @ np.linalg.cholesky(cov)
+    fits = [[masses.under(Integrand(_whitener(cov), mean, same), mean, cov)] * len(priors)]
+    complexities: list[list[_Mass]] = []
+    for prior in priors:
+        complexities.append(
+            masses.under(Integrand(_whitener(prior), origin, same), origin, prior, next(iter(complexities), None))
+        )
+    without_complement = masses.without_complement
+    if data.likelihood is not None:
+        likelihood = data.likelihood
+        likelihood = likelihood._replace(
+            projected=likelihood.projected - likelihood.design @ select.T @ hypotheses.centre
+        )
+        rows = np.vstack([part for each in hypotheses.hypotheses for part in (each.equalities, each.inequalities.rows)])
+        fits.append([])
+        for prior in priors:
+            # bain's prior on the contrasts that the hypotheses mention, and flat in every other direction.
+            white = rows @ np.linalg.cholesky(prior)
             contrasts = linalg.orth((white / np.linalg.norm(white, axis=1, keepdims=True)).T, rcond=1e-9).T
-            whiten = contrasts @ _whitener(cov) @ select
-            origin = np.zeros(select.shape[1])
-            for equalities, (matrix, bounds) in regions:
-                integrals.append(
-                    _integral(equalities @ select, HalfSpaces(matrix @ select, bounds), whiten, origin, raw)
-                )
-
-    by_layout: dict[Any, list[int]] = defaultdict(list)
-    for place, integral in enumerate(integrals):
-        by_layout[integral.layout].append(place)
-    order = np.argsort([place for places in by_layout.values() for place in places])
-    constants = np.array([integral.log_constant for integral in integrals])
+            full = Integrand(contrasts @ _whitener(prior) @ select, np.zeros(select.shape[1]), select, likelihood)
+            fits[1].append(masses.under(full, mean, cov))
+    evidences = as_families(masses.integrals)
 
     def combine(log_z: np.ndarray) -> np.ndarray:
-        evidence = (log_z[..., order] + constants).reshape(*log_z.shape[:-1], -1, len(regions))
-        fit, complexity, full = np.split(evidence[..., :-1] - evidence[..., -1:], [1, 1 + len(fractions)], axis=-2)
-        factors = [fit - complexity] + ([] if raw is None else [full - complexity])
-        return np.concatenate(factors, axis=-2).reshape(*log_z.shape[:-1], -1)
+        logs = evidences.combine(log_z)
 
-    return SamplingPlan([_family([integrals[place] for place in places]) for places in by_layout.values()], combine)
+        def values(by_fraction: list[list[_Mass]]) -> np.ndarray:
+            return np.stack([np.stack([mass(logs) for mass in each], axis=-1) for each in by_fraction], axis=-2)
+
+        return np.stack([_table(values(fit), values(complexities), question.log_weights) for fit in fits], axis=-4)
+
+    return HypothesisEvidences(
+        Decomposition(evidences.families, combine), len(fits) > 1, without_complement, masses.complement_is_empty
+    )

@@ -1,66 +1,24 @@
-"""PyMC models of linear regression under conjugate priors, and the plan that compares two of them."""
+"""Which evidences the sampled route needs to compare two linear models, and how they combine."""
 
 import math
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
+from numpy.typing import ArrayLike
 
-from bfcheck.models.density.model_density import CompiledModel, ModelDensity
-from bfcheck.models.estimators.bayes_factors import SamplingPlan
-from bfcheck.models.estimators.reweighting import Family
+from bfcheck.models.density.model_density import ModelDensity
+from bfcheck.models.designs.regression.model import compiled_regression, rotate
+from bfcheck.models.estimators.bayes_factors import Decomposition
+from bfcheck.models.estimators.protocol import Family
+from bfcheck.models.estimators.standardised import StandardisedFamily
 from bfcheck.problems.data.regression import LinearModel, ModelComparison
 from bfcheck.problems.priors.regression import JZS, NormalInverseGamma, RegressionPrior
 
 
-def rotate(design: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Reduce a regression to one of p rows with the same likelihood, and the sum of squares left over."""
-    norms = np.linalg.norm(design, axis=0)
-    basis, singular, directions = np.linalg.svd(design / norms, full_matrices=False)
-    projected = basis.T @ y
-    return singular[:, None] * directions * norms, projected, float(np.sum((y - basis @ projected) ** 2))
-
-
-def observe_rotated(fitted: Any, sigma: Any) -> None:
-    """Add the likelihood of data that `rotate` has reduced, in which the fitted values are `fitted`."""
-    pm.Normal("rotated", fitted, sigma, observed=pm.Data("projected", np.zeros(2)))
-    df, squares = pm.Data("residual_df", 1.0), pm.Data("squares", 1.0)
-    pm.Potential("residuals", -df * (pt.log(sigma) + math.log(2 * math.pi) / 2) - squares / (2 * sigma**2))
-
-
-def regression_model(prior: str) -> pm.Model:
-    """A linear model under the prior "conjugate", "g" or "jzs", with coefficients whitened by that prior."""
-    with pm.Model(check_bounds=False) as model:
-        design, scale = pm.Data("design", np.eye(2)), pm.Data("scale", 1.0)
-        if prior == "conjugate":
-            sigma = pt.sqrt(pm.InverseGamma("variance", pm.Data("shape", 1.0), pm.Data("rate", 1.0)))
-            fixed = 0.0
-        else:
-            sigma = pt.sqrt(variance := pm.HalfFlat("variance"))
-            pm.Potential("jeffreys", -pt.log(variance))
-            fixed = pm.Flat("intercept") * pm.Data("ones", np.zeros(2))
-        if prior == "jzs":
-            scale = scale * pt.sqrt(pm.InverseGamma("g", 0.5, 0.5))
-        # Whichever of the prior and the data is narrower sets the coefficients' unit, which avoids a funnel.
-        unit = sigma * scale / pt.sqrt(1 + (scale * pm.Data("gains", np.ones(2))) ** 2)
-        z = pm.Flat("z", shape=unit.shape)
-        coefficients = pm.Data("shrinkage_target", np.zeros(2)) * (unit / sigma) ** 2 + unit * z
-        pm.Potential("prior", pm.logp(pm.Normal.dist(0, sigma * scale), coefficients) + pt.log(unit))
-        observe_rotated(fixed + design @ coefficients, sigma)
-    return model
-
-
-@cache
-def _compiled(prior: str) -> CompiledModel:
-    return CompiledModel(regression_model(prior), varying=["scale"])
-
-
 def _family(model: LinearModel, prior: RegressionPrior, scales: np.ndarray) -> Family:
     n = model.n
-    data: dict[str, Any]
+    data: dict[str, ArrayLike]
     if isinstance(prior, NormalInverseGamma):
         kind, (mean, var) = "conjugate", prior.moments(model.names)
         design, projected, squares = rotate(model.design @ np.linalg.cholesky(var), model.y - model.design @ mean)
@@ -80,7 +38,7 @@ def _family(model: LinearModel, prior: RegressionPrior, scales: np.ndarray) -> F
     data |= {"design": design, "projected": projected, "squares": squares, "scale": scales}
     data |= {"residual_df": n - len(projected), "gains": np.linalg.norm(design, axis=0)}
     data |= {"shrinkage_target": design.T @ projected}
-    compiled, slopes = _compiled(kind), design.shape[1]
+    compiled, slopes = compiled_regression(kind), design.shape[1]
     guess: dict[str, list[tuple[float, float]]] = {
         "variance": [(math.log(variance), n**-0.5)],
         "intercept": [(0, math.sqrt(variance / n))],
@@ -89,11 +47,18 @@ def _family(model: LinearModel, prior: RegressionPrior, scales: np.ndarray) -> F
     }
     start, width = np.array([each for name in compiled.names for each in guess[name]], dtype=float).T
     density = ModelDensity(compiled, {name: (slopes,) if name == "z" else () for name in compiled.names}, data)
-    return Family.of(density, np.tile(start, (len(scales), 1)), np.tile(width, (len(scales), 1)))
+    return StandardisedFamily(density, np.tile(start, (len(scales), 1)), np.tile(width, (len(scales), 1)))
 
 
-def regression_plan(data: ModelComparison, priors: Sequence[RegressionPrior]) -> SamplingPlan:
-    """Plan ln BF of the model against the baseline, for priors that differ only in their scale."""
-    scales = np.array([prior.scale[0] for prior in priors])
-    families = [_family(model, priors[0], scales) for model in (data.model, data.baseline)]
-    return SamplingPlan(families, lambda log_z: log_z[..., : len(scales)] - log_z[..., len(scales) :])
+def regression_evidences(cases: Sequence[tuple[ModelComparison, RegressionPrior]], null: None) -> Decomposition:
+    """ln BF of the model against the baseline under each prior. Priors that differ only in scale share their fits."""
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for place, (_, prior) in enumerate(cases):
+        alike[prior.family].append(place)
+    data, order = cases[0][0], np.argsort([place for places in alike.values() for place in places])
+    families = [
+        _family(model, cases[places[0]][1], np.array([cases[place][1].scale[0] for place in places]))
+        for model in (data.model, data.baseline)
+        for places in alike.values()
+    ]
+    return Decomposition(families, lambda log_z: log_z[..., order] - log_z[..., len(cases) + order])

@@ -10,10 +10,12 @@ from scipy import special, stats
 
 from bfcheck.models.density.model_density import ModelDensity
 from bfcheck.models.designs.t_test.model import Summary, compiled_t_test, summarise
-from bfcheck.models.estimators.bayes_factors import SamplingPlan
-from bfcheck.models.estimators.reweighting import Family
+from bfcheck.models.estimators.bayes_factors import Decomposition
+from bfcheck.models.estimators.protocol import Family
+from bfcheck.models.estimators.standardised import StandardisedFamily
 from bfcheck.problems.data.t_test import Imputed, Sample
-from bfcheck.problems.priors.effect import Mixture, Normal, Null, Prior
+from bfcheck.problems.priors.effect import Mixture, Normal, Prior
+from bfcheck.problems.priors.null import Null
 
 
 class Piece(NamedTuple):
@@ -128,21 +130,23 @@ def _family(pieces: Sequence[Piece]) -> Family:
     values, starts = zip(*map(_setup, pieces))
     data = {name: [each[name] for each in values] for name in values[0]}
     guesses = np.array([[start[name] for name in compiled.names] for start in starts])
-    return Family.of(ModelDensity(compiled, dict.fromkeys(compiled.names, ()), data), *np.moveaxis(guesses, 2, 0))
+    return StandardisedFamily(
+        ModelDensity(compiled, dict.fromkeys(compiled.names, ()), data), *np.moveaxis(guesses, 2, 0)
+    )
 
 
-def t_test_plan(cases: Sequence[tuple[Sample | Imputed, Prior | Mixture]], null: Null | None) -> SamplingPlan:
+def t_test_evidences(cases: Sequence[tuple[Sample | Imputed, Prior | Mixture]], null: Null | None) -> Decomposition:
     """Plan ln BF10 for each pair of data and prior.
 
     With imputed data, each side's evidence is the mean over imputations of its ratio to the evidence under
     the imputation model.
     """
-    summaries: dict[int, list[Summary]] = {}
+    summaries: dict[Sample | Imputed, list[Summary]] = {}
     rows: list[Terms] = []
     for data, prior in cases:
-        if id(data) not in summaries:
-            summaries[id(data)] = [summarise(each) for each in getattr(data, "samples", [data])]
-        for summary in summaries[id(data)]:
+        if data not in summaries:
+            summaries[data] = [summarise(each) for each in getattr(data, "samples", [data])]
+        for summary in summaries[data]:
             if null is None or isinstance(prior, Mixture):
                 h1 = _terms(summary, prior)
                 h0 = [(Piece(summary, "point"), 0.0)]
@@ -165,4 +169,4 @@ def t_test_plan(cases: Sequence[tuple[Sample | Imputed, Prior | Mixture]], null:
         h1, h0 = (np.logaddexp.reduce(evidence[..., side] - evidence[..., 2], axis=-1) for side in range(2))
         return h1 - h0
 
-    return SamplingPlan([_family(pieces) for pieces in by_model.values()], combine)
+    return Decomposition([_family(pieces) for pieces in by_model.values()], combine)

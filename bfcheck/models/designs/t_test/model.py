@@ -2,12 +2,13 @@
 
 import math
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bfcheck.models.density.densities import Tensor
 from bfcheck.models.density.model_density import CompiledModel
 from bfcheck.models.designs.bounded import between, positive
 from bfcheck.problems.data.t_test import Sample
@@ -49,10 +50,10 @@ def summarise(sample: Sample) -> Summary:
         deviations = np.array(sample.sds) * np.sqrt(np.array(sample.sizes) - 1)
     largest = abs(deviations).max()
     unit = float(largest * np.linalg.norm(deviations / largest) / math.sqrt(layout.df))
-    return Summary(n, m, (means[0] - (means[1] if m else getattr(sample, "mu", 0.0))) / unit, unit)
+    return Summary(n, m, (means[0] - (means[1] if m else sample.mu)) / unit, unit)
 
 
-def _standard_effect(ends: int) -> Any:
+def _standard_effect(ends: int) -> Tensor:
     """A variable with a flat density on the line, above `low`, or from `low` to `low` + `stretch`."""
     if ends == 0:
         return pm.Flat("z")
@@ -61,7 +62,7 @@ def _standard_effect(ends: int) -> Any:
     return pm.Data("low", 0.0) + stretch * (positive if ends == 1 else between)("z")
 
 
-def _effect(prior: str, ends: int, sigma: Any) -> Any:
+def _effect(prior: str, ends: int, sigma: Tensor) -> Tensor:
     """delta under its prior, cut at 0, 1 or 2 ends. The caller divides by the mass between them."""
     loc, scale = pm.Data("loc", 0.0), pm.Data("scale", 1.0)
     if prior == "point":

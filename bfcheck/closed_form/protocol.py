@@ -1,0 +1,47 @@
+"""What the closed form of every design offers."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from bfcheck.support.checks import Numbers
+from bfcheck.support.diagnostics import Diagnostic
+from bfcheck.support.errors import InputError
+
+
+class ClosedForm(ABC):
+    """Data and a null hypothesis, ready to be evaluated under many priors. Only `log_bf10` must be written."""
+
+    #: The shape of an array of data sets. Its cases are counted in flat order.
+    shape: tuple[int, ...] = ()
+    #: Whether the Bayes factor is the prior's mean of a likelihood with one peak. Then the extremes over a box of
+    #: locations and scales lie on its edges (docs/methods.md).
+    single_peaked = False
+
+    @abstractmethod
+    def log_bf10(self, prior: Any, cases: np.ndarray | None = None) -> Numbers:
+        """ln BF10 for all of the data or for chosen cases, which broadcast against the prior's arrays."""
+
+    def error(self, prior: Any) -> tuple[Numbers, tuple[Diagnostic, ...]]:
+        """The Monte Carlo error of ln BF10 and its checks. Formulas and quadrature have none."""
+        return 0.0, ()
+
+    def standard_error(self, cases: np.ndarray) -> Numbers:
+        """Roughly that of the effect. A prior's spread must be comparable to it to change the Bayes factor."""
+        return 1.0
+
+    def plausible_effects(self, cases: np.ndarray) -> tuple[Numbers, Numbers]:
+        """An interval that holds the likelihood's peak, where a contamination class puts its free share."""
+        raise InputError("A contamination class is not defined for these data. Use a box of priors or a list.")
+
+    def likely(self) -> tuple[float, float]:
+        """The plausible effects of all cases together."""
+        low, high = self.plausible_effects(self.cases)
+        return float(np.min(low)), float(np.max(high))
+
+    @property
+    def cases(self) -> np.ndarray:
+        """The number of each case."""
+        return np.arange(math.prod(self.shape))

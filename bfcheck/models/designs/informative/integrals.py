@@ -1,0 +1,112 @@
+"""One integral over a region as the data of the constrained model, and many of them as families."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from bfcheck.models.density.model_density import ModelDensity
+from bfcheck.models.designs.informative.coordinates import coordinates
+from bfcheck.models.designs.informative.model import KINDS, compiled_constrained
+from bfcheck.models.designs.informative.outside import Outside
+from bfcheck.models.designs.informative.summaries import Likelihood
+from bfcheck.models.estimators.bayes_factors import Decomposition
+from bfcheck.models.estimators.protocol import Family
+from bfcheck.models.estimators.standardised import StandardisedFamily
+from bfcheck.problems.hypotheses.polyhedra import HalfSpaces
+
+# A soft wall falls over this share of a standard deviation: sharp enough to show the region, smooth enough to sample.
+_WALL_WIDTH = 0.15
+
+
+class Integrand(NamedTuple):
+    """The standard normal density at whiten @ (theta - mean), times a likelihood if there is one.
+
+    `select` gives the parameters of the hypotheses from theta.
+    """
+
+    whiten: np.ndarray
+    mean: np.ndarray
+    select: np.ndarray
+    likelihood: Likelihood | None = None
+
+
+class RegionIntegral(NamedTuple):
+    """One evidence: its model's data, a start for each variable, and what to add to its log."""
+
+    data: dict[str, np.ndarray]
+    start: dict[str, np.ndarray]
+    log_constant: float
+
+
+def region_integral(
+    integrand: Integrand,
+    equalities: np.ndarray,
+    region: HalfSpaces,
+    outside: Outside | None = None,
+    pieces: Sequence[frozenset[int]] = (),
+) -> RegionIntegral:
+    """The integral over a region. With `outside`, over what the region has of that, shared among the `pieces`."""
+    whiten, mean, select, likelihood = integrand
+    nothing = np.zeros((0, len(mean)))
+    likelihood = likelihood or Likelihood(nothing, np.zeros(0), np.zeros((0, 0)), np.zeros(0))
+    rotation, triangle = np.linalg.qr(np.vstack([whiten, likelihood.design]))
+    factor = linalg.solve_triangular(triangle, np.eye(len(triangle)))
+    peak = (
+        factor @ rotation.T @ np.concatenate([whiten @ mean, likelihood.projected]) if len(likelihood.design) else mean
+    )
+    place = coordinates(equalities @ select, HalfSpaces(region.rows @ select, region.bounds), peak, factor)
+    exits = (
+        HalfSpaces(nothing, np.zeros(0))
+        if outside is None
+        else HalfSpaces(outside.constraints.rows @ select, outside.constraints.bounds)
+    )
+    # Mass that is pressed against a region from afar lies in a thinner layer.
+    sharpness = max(1, place.distance / 2) / _WALL_WIDTH
+    linear = {
+        "white": (whiten @ (place.origin - mean), whiten @ place.axes),
+        "misfit": (likelihood.design @ place.origin - likelihood.projected, likelihood.design @ place.axes),
+        "walls": (-sharpness * place.walls.bounds, sharpness * place.walls.rows),
+        "exits": (exits.rows @ place.origin - exits.bounds, exits.rows @ place.axes),
+    }
+    sizes, start = place.sizes, place.start
+    if not sum(sizes):
+        # A hypothesis that is a single point gets one standard normal variable, which integrates to 1.
+        linear = {name: (offset, np.zeros((len(offset), 1))) for name, (offset, _) in linear.items()}
+        linear["white"] = np.append(linear["white"][0], 0), np.vstack([linear["white"][1], 1])
+        sizes, start = (0, 0, 1), np.zeros(1)
+    data = {f"{kind}_size": np.array(size) for kind, size in zip(KINDS, sizes)}
+    for name, (offset, matrix) in linear.items():
+        data |= {name: offset, f"{name}_matrix": matrix}
+    data |= {"sigma_of": likelihood.sigma_of, "residual_df": likelihood.residual_df}
+    data["owners"] = np.zeros((0, 0)) if outside is None else outside.owners
+    data["pieces"] = np.array([[at in each for at in range(len(exits.bounds))] for each in pieces], float).reshape(
+        len(pieces), len(exits.bounds)
+    )
+    starts = dict(zip(KINDS, np.split(start, np.cumsum(sizes)[:-1]))) | {
+        "log_sigma": np.zeros(len(likelihood.residual_df))
+    }
+    return RegionIntegral(data, starts, place.log_jacobian)
+
+
+def _family(integrals: Sequence[RegionIntegral]) -> Family:
+    first = integrals[0]
+    data = {name: np.array([each.data[name] for each in integrals]) for name in first.data}
+    shapes = {name: start.shape for name, start in first.start.items()}
+    smooth = ModelDensity(compiled_constrained(False), shapes, data)
+    exact = ModelDensity(compiled_constrained(True), shapes, data) if data["walls"].size or data["exits"].size else None
+    starts = np.array([np.concatenate(list(each.start.values())) for each in integrals])
+    return StandardisedFamily(smooth, starts, np.ones_like(starts), exact)
+
+
+def as_families(integrals: Sequence[RegionIntegral]) -> Decomposition:
+    """Integrals of one layout form a family and can share fits. `combine` gives their logs in the order given."""
+    by_layout: dict[Hashable, list[int]] = defaultdict(list)
+    for place, each in enumerate(integrals):
+        by_layout[tuple(value.shape for value in (*each.data.values(), *each.start.values()))].append(place)
+    order = np.argsort([place for places in by_layout.values() for place in places])
+    constants = np.array([each.log_constant for each in integrals])
+    families = [_family([integrals[place] for place in places]) for places in by_layout.values()]
+    return Decomposition(families, lambda log_z: log_z[..., order] + constants)

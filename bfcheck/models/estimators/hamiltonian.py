@@ -1,0 +1,92 @@
+"""Hamiltonian Monte Carlo on many points at once, which costs little more than on one."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bfcheck.models.density.densities import Density, defined
+from bfcheck.models.estimators.chains import CHAINS, Chains, diagnose
+
+type LogDensity = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+#: The share of accepted moves that step sizes are tuned to (Beskos and others, 2013, find 0.65 best).
+ACCEPTANCE = 0.7
+# Stan's threshold for a divergence, in energy.
+_DIVERGENT = 1000
+_WARM_UP, _KEPT, _LEAPFROGS = 8, 8, 3
+# Each of the CHAINS has this many short chains, or two for each coordinate if that is more.
+_SHORT_CHAINS = 48
+
+
+class State(NamedTuple):
+    """Points with their log density and gradient."""
+
+    points: np.ndarray
+    log_p: np.ndarray
+    slope: np.ndarray
+
+    @classmethod
+    def at(cls, density: LogDensity, points: np.ndarray) -> "State":
+        """Evaluate a density, giving no mass and no pull where it is undefined."""
+        log_p, slope = density(points)
+        return cls(points, defined(log_p), np.where(np.isfinite(slope), slope, 0))
+
+
+def first_step_size(dim: int) -> float:
+    """A step that suits a standard normal density. It must shrink as the fourth root of the dimension."""
+    return 1.5 * dim**-0.25
+
+
+def tuned(step_size: float, accepted: float) -> float:
+    """The next step size, after a move of which this share was accepted."""
+    return step_size * math.exp(1.5 * (accepted - ACCEPTANCE))
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def hamiltonian_move(
+    density: LogDensity, state: State, stride: np.ndarray, leapfrogs: int, rng: np.random.Generator
+) -> tuple[State, np.ndarray, np.ndarray]:
+    """Return the next state, which points moved, and each one's gain in energy.
+
+    `stride` is the step size times a square root of the density's covariance.
+    """
+    # Steps of mixed lengths reach both the narrow and the wide parts of a density.
+    step = np.exp(rng.uniform(-1, 0.3, (len(state.points), 1)))
+    momentum = rng.standard_normal(state.points.shape)
+    energy, trial = (momentum**2).sum(axis=1) / 2 - state.log_p, state
+    for leap in range(leapfrogs):
+        momentum = momentum + (step if leap else step / 2) * (trial.slope @ stride)
+        trial = State.at(density, trial.points + step * (momentum @ stride.T))
+    momentum += step / 2 * (trial.slope @ stride)
+    gain = (momentum**2).sum(axis=1) / 2 - trial.log_p - energy
+    moved = np.log(rng.random(len(gain))) < -gain
+    points, slope = (
+        np.where(moved[:, None], new, old) for new, old in ((trial.points, state.points), (trial.slope, state.slope))
+    )
+    return State(points, np.where(moved, trial.log_p, state.log_p), slope), moved, gain
+
+
+def short_chains(density: Density, dim: int, rng: np.random.Generator, thin: int = 1) -> Chains:
+    """Sample a density that is near the standard normal, by many short chains side by side.
+
+    The short chains that make up one of the CHAINS share their starting point, so R-hat still sees whether the start
+    has been forgotten. This is the nested R-hat of Margossian and others (2024).
+    """
+    each, step_size = max(_SHORT_CHAINS, 2 * dim), first_step_size(dim)
+    state = State.at(density.with_gradient, np.repeat(rng.standard_normal((CHAINS, dim)), each, axis=0))
+    leapfrogs, axes, kept, divergent = max(_LEAPFROGS, round(2.5 / step_size)), np.eye(dim), [], []
+    for move in range(-_WARM_UP * thin, _KEPT * thin):
+        state, moved, gain = hamiltonian_move(density.with_gradient, state, step_size * axes, leapfrogs, rng)
+        if move < 0:
+            # Aiming above the usual acceptance keeps short chains from repeating a point.
+            step_size = tuned(step_size, moved.mean() - 0.15)
+            if move >= 2 - _WARM_UP * thin and move < -2:
+                # The points' covariance, drawn towards the last one as far as their number leaves it in doubt.
+                trust = len(state.points) / (len(state.points) + 4 * dim)
+                axes = np.linalg.cholesky(trust * np.cov(state.points.T) + (1 - trust) * axes @ axes.T)
+        elif (move + 1) % thin == 0:
+            kept.append(state.points)
+            divergent.append(np.mean(~(gain < _DIVERGENT)))
+    return diagnose(np.stack(kept, axis=1).reshape(CHAINS, -1, dim), float(np.mean(divergent)))

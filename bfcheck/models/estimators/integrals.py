@@ -1,0 +1,90 @@
+"""Integrals from weighted points, with their Monte Carlo errors and the checks on the weights."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bfcheck.models.density.densities import defined
+from bfcheck.models.estimators.weights import WeightedPoints, block_errors
+from bfcheck.support.diagnostics import Diagnostic
+from bfcheck.support.errors import InputError
+
+# While no weight is this many times the mean, the shape of their tail cannot hurt.
+_HARMLESS_WEIGHT = 20
+# Above this shape, weights are too heavy-tailed for their mean to settle (Vehtari and others, 2024).
+_MOST_PARETO_K = 0.7
+# With fewer effective points, each block has under ten, and the blocks' spread is no sound error.
+_FEWEST_EFFECTIVE = 300
+# Overflow far out in a heavy-tailed proposal stays well below this share of points.
+_MOST_UNDEFINED = 0.005
+
+
+@dataclass(frozen=True)
+class Integral:
+    """ln of an integral. Each block's `errors` are independent, and their squares add up to its variance."""
+
+    log_z: float
+    errors: np.ndarray
+    #: The effective number of points, as a share of all of them.
+    efficiency: float
+    diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def mcse(self) -> float:
+        """The Monte Carlo standard error of `log_z`."""
+        return float(np.linalg.norm(self.errors))
+
+
+def _pareto_check(shares: np.ndarray, always: bool) -> list[Diagnostic]:
+    harmless = bool(shares.max() * shares.size <= _HARMLESS_WEIGHT)
+    if harmless and not always:
+        return []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            k = float(array_stats.pareto_khat(shares.reshape(1, -1) / shares.max(), r_eff=1, tail="right"))
+    except ValueError:
+        # The whole tail is one value, as when particles were copied and then never moved.
+        k = np.inf
+    subject = "weights of which none is large" if harmless and k > _MOST_PARETO_K else ""
+    return [Diagnostic("pareto_k", k, _MOST_PARETO_K, harmless or k <= _MOST_PARETO_K, subject)]
+
+
+def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
+    """Integrate several densities from their (members, BLOCKS, count) log values at the points."""
+    log_terms = log_p + weighted.log_weights
+    if not np.all(log_terms < np.inf):
+        if (share := np.mean(~(log_terms < np.inf), axis=(1, 2)).max()) > _MOST_UNDEFINED:
+            raise InputError(
+                f"The log density is NaN at {share:.1%} of the points near the posterior. Look for a log or a "
+                "root of a value that can be negative, and restrict that variable's prior."
+            )
+        log_terms = defined(log_terms)
+    top = log_terms.max(axis=(1, 2), keepdims=True).clip(-1e300)
+    shares = np.exp(log_terms - top)
+    total = shares.sum(axis=(1, 2), keepdims=True).clip(1e-300)
+    shares /= total
+    errors = block_errors(shares, weighted.chain_points, weighted.inflation)
+    if weighted.feedback is not None:
+        dependence, own_errors = weighted.feedback
+        errors += np.einsum("mbn,bn->m", shares, dependence)[:, None] * own_errors
+    # Quasi-random blocks can all agree by missing a rare point. Whether one falls or not is a coin toss, whose
+    # standard deviation is at most half that point's weight.
+    sizes = np.linalg.norm(errors, axis=1, keepdims=True).clip(1e-300)
+    errors *= np.hypot(sizes, shares.max(axis=(1, 2))[:, None] / 2) / sizes
+    squares = np.einsum("mbn,mbn->m", shares, shares)
+    effective = np.divide(1, squares, out=np.zeros_like(squares), where=squares > 0)
+    return [
+        Integral(
+            log_z,
+            error,
+            size / share.size,
+            (
+                *weighted.diagnostics,
+                Diagnostic.of("overlap", size, _FEWEST_EFFECTIVE, "the effective number of points"),
+                *_pareto_check(share, always=len(shares) == 1 and size > 0),
+            ),
+        )
+        for log_z, error, size, share in zip((top + np.log(total)).ravel().tolist(), errors, effective, shares)
+    ]

@@ -1,0 +1,30 @@
+"""Imputed values carry only the relations that their imputation knew of. Any other would be shrunk towards none."""
+
+import pandas as pd
+
+from bfcheck.problems.formulas.functions import FACTOR_MAKERS
+from bfcheck.problems.formulas.model_frame import ModelFrame
+from bfcheck.problems.formulas.variables import is_linear
+from bfcheck.support.errors import InputError
+
+
+def signature(variables: ModelFrame) -> list[str]:
+    """A formula's outcome and terms, as text that a table's attributes can hold."""
+    terms = [":".join(sorted(each.text for each in term)) for term in variables.formula.terms]
+    return [text.replace(" ", "") for text in (variables.formula.outcome.text, *terms)]
+
+
+def require_compatible_imputation(variables: ModelFrame, table: pd.DataFrame) -> None:
+    """Refuse a model that has more than linear main effects, unless `impute` was told of them."""
+    if not (made := table.attrs.get("imputation")):
+        return
+    formula = variables.formula
+    if not {name for each in variables.values for name in variables.variables.sources(each)} & set(made["columns"]):
+        return
+    for term, text in zip([(formula.outcome,), *formula.terms], signature(variables)):
+        first = term[0].arguments[0] if term[0].head in FACTOR_MAKERS and term[0].arguments else term[0]
+        if text not in made["terms"] and (len(term) > 1 or not is_linear(first)):
+            raise InputError(
+                f"The table was imputed without knowing of {text}, which would bias its estimate. "
+                "Pass the model's formula to impute(): impute(frame, formula=...)."
+            )

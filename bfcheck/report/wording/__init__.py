@@ -1,0 +1,1 @@
+"""How a paper describes each design."""

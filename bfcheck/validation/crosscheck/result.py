@@ -1,0 +1,148 @@
+"""The outcome of a cross-check, and how it prints."""
+
+import itertools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+import numpy as np
+import xarray as xr
+
+from bfcheck.models.estimators.protocol import Temperatures, smc_description
+from bfcheck.support.diagnostics import Diagnostic, failures
+from bfcheck.support.display import Printable, counted
+from bfcheck.support.errors import InputError, listing
+from bfcheck.support.sameness import same
+from bfcheck.validation.verdict import Verdict, difference
+
+
+@dataclass(frozen=True, repr=False)
+class CrossCheck(Printable):
+    """Whether the sampled route agrees with the closed form, as `crosscheck` returns it.
+
+    Attributes
+    ----------
+    verdict : {"agree", "disagree", "inconclusive"}
+    dataset : Dataset
+        `closed_form`, `sampled`, `mcse`, the half-width `band` of the simultaneous 99.9% band, and each comparison's
+        `status`, all as natural logs. The same names after ``other_`` hold every other printed number, by `quantity`.
+    diagnostics : tuple of Diagnostic
+        The worst value of each check.
+    covered, not_covered : tuple of str
+        What the verdict reaches, and what it does not.
+    temperatures : tuple of Temperatures
+        For each fit by SMC, those of its pilot and of its final runs.
+    notes : tuple of str
+        What the full model says, for informative hypotheses.
+    """
+
+    verdict: Verdict
+    dataset: xr.Dataset
+    tolerance: float
+    diagnostics: tuple[Diagnostic, ...]
+    temperatures: tuple[Temperatures, ...] = ()
+    covered: tuple[str, ...] = ()
+    not_covered: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    #: The data, priors and options that were checked.
+    subject: Mapping[str, object] = field(default_factory=dict, compare=False)
+
+    def _all(self, name: str) -> np.ndarray:
+        """A variable over all comparisons, which lie along the last axis."""
+        lead = (self.dataset.sizes["estimator"],) * (name != "closed_form")
+        return np.concatenate(
+            [self.dataset[each].values.reshape(*lead, -1) for each in (name, f"other_{name}") if each in self.dataset],
+            axis=-1,
+        )
+
+    @property
+    def _gaps(self) -> np.ndarray:
+        return abs(difference(self._all("sampled"), self._all("closed_form")))
+
+    @property
+    def max_abs_diff(self) -> dict[str, float]:
+        """The largest gap between the routes in ln BF, by estimator."""
+        return dict(zip(self.dataset["estimator"].values.tolist(), self._gaps.max(axis=1).tolist()))
+
+    @property
+    def priors_checked(self) -> int:
+        """How many Bayes factors each estimator checked, not counting the numbers derived from them."""
+        return int(self.dataset["closed_form"].size)
+
+    @property
+    def smc_description(self) -> str:
+        """What the estimator "smc" really ran."""
+        return smc_description(self.temperatures)
+
+    def to_dataset(self) -> xr.Dataset:
+        """Return `dataset`, with what the verdict covers and SMC's temperatures among its attributes."""
+        temperatures = json.dumps([each._asdict() for each in self.temperatures])
+        return self.dataset.assign_attrs(
+            covered="; ".join(self.covered), not_covered="; ".join(self.not_covered), temperatures=temperatures
+        )
+
+    def require_about(self, result: object) -> None:
+        """Refuse a result whose data, priors or options are not those that were checked."""
+        if self.subject.get("formula") is not None:
+            raise InputError(
+                "This cross-check is of a claimed formula, so it says nothing of the result. Save it alone."
+            )
+        theirs, ours = dict(getattr(result, "subject", {"kind of analysis": type(result)})), dict(self.subject)
+        if cast(set[float], theirs.pop("fractions", set())) - cast(set[float], ours.pop("fractions", set())):
+            theirs["fractions"] = "unchecked"
+        if differing := [part for part in theirs | ours if not same(theirs.get(part), ours.get(part))]:
+            raise InputError(
+                f"The cross-check is not of this result: they differ in their {listing(differing)}. "
+                "Check the result itself, with crosscheck(result)."
+            )
+
+    def _labels(self) -> list[str]:
+        data = self.dataset
+        names = [data["label" if dim == "prior" else dim].values.tolist() for dim in data["closed_form"].dims]
+        main = [
+            ", ".join(f"{dim} {each}" for dim, each in zip(data["closed_form"].dims, at))
+            for at in itertools.product(*names)
+        ]
+        return main + (data["quantity"].values.tolist() if "quantity" in data.coords else [])
+
+    def _cause(self) -> list[str]:
+        if self.verdict == Verdict.AGREE:
+            return []
+        failing = self._all("status") == self.verdict
+        share = f"{failing.sum()} of {failing.size} comparisons"
+        if self.verdict == Verdict.INCONCLUSIVE:
+            advice = [str(each) for each in failures(self.diagnostics)] or [
+                "The budget ran out with a band across the tolerance. Check fewer priors, or rerun with another seed."
+            ]
+            return [f"{share} are inconclusive.", *advice]
+        run, worst = np.unravel_index(
+            np.where(failing, np.nan_to_num(self._gaps, nan=np.inf), 0).argmax(), failing.shape
+        )
+        claimed, sampled, mcse = (
+            self._all("closed_form")[worst],
+            self._all("sampled")[run, worst],
+            self._all("mcse")[run, worst],
+        )
+        return [
+            f"{share} disagree. The worst is at {self._labels()[worst]}, by {self.dataset['estimator'].values[run]}:",
+            f"  ln BF {claimed:.4f} claimed, {sampled:.4f} ± {mcse:.4f} sampled.",
+        ]
+
+    def summary(self) -> str:
+        unit = "prior" if "prior" in self.dataset.dims else "Bayes factor"
+        lines = [
+            f"Cross-check: {self.verdict} ({counted(self.priors_checked, unit)}, tolerance {self.tolerance:g} in ln BF)"
+        ]
+        for (name, gap), mcse, fits in zip(self.max_abs_diff.items(), self._all("mcse"), self.dataset["fits"].values):
+            lines.append(
+                f"  {name:<6}  largest gap {gap:.4f}, largest MCSE {mcse.max():.4f}, {counted(int(fits), 'fit')}"
+            )
+        if self.temperatures:
+            lines.append(f"  smc was {self.smc_description}.")
+        lines += [
+            f"{title}: {'; '.join(parts)}."
+            for title, parts in (("Compared", self.covered), ("Not covered", self.not_covered))
+            if parts
+        ]
+        return "\n".join([*lines, *self._cause(), *self.notes])
