@@ -106,7 +106,7 @@ def test_each_analysis_prints_saves_and_reports(run, line, expected):
 def test_regression_is_checked_and_saved(run):
     result = run(f"{REGRESSION} 'x1 > x2 > 0; x1 = x2' --method smc --seed 0 --json --save out.nc")
     assert (result["verdict"], result["J"]) == ("agree", 2)
-    assert bf.load("out.nc")["full_model"].sizes == {"method": 1, "fraction": 3, "hypothesis": 2}
+    assert bf.load("out.nc")["full_model"].sizes == {"estimator": 1, "fraction": 3, "hypothesis": 2}
 
 
 def test_replicate(run):
@@ -156,10 +156,10 @@ def test_bad_input_exits_with_2_and_a_cause(run, line, message):
     assert message in run(line, 2)
 
 
-def test_a_misspelt_label_is_not_taken_for_a_third_group(run):
+def test_a_misspelt_label_is_named_and_does_not_block(run):
     with open("calcium.csv", "a") as file:
         file.write("placebo.,3\n")
-    assert "Correct it if it means 'placebo'" in run(MAIN_JOB, 2)
+    assert "left out ('placebo.', which resembles 'placebo')" in run(f"{MAIN_JOB} --no-check")
 
 
 def test_labels_stay_text_on_any_terminal(run, tmp_path):

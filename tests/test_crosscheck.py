@@ -24,7 +24,7 @@ def test_the_three_published_sets(calcium):
     for data, priors in [(from_t(1.46, 10, 10), PAPER), (from_t(0.65, 30, 30), PAPER), (calcium, TRIAL)]:
         check = bf.crosscheck(data, priors, rng=0)
         assert check.verdict == "agree"
-        assert check.dataset["sampled"].sizes == {"method": 2, "prior": 21 * 21 + 2}
+        assert check.dataset["sampled"].sizes == {"estimator": 2, "prior": 21 * 21 + 2}
         assert check.max_abs_diff["bridge"] <= 0.005
         assert check.dataset["closed_form"][-1] == pytest.approx(bf.robust_bayes_factor(data, priors).log_upper)
         assert {"r_hat", "ess", "divergences", "overlap"} <= {each.code for each in check.diagnostics}
@@ -135,9 +135,11 @@ def test_regression_reference(case):
 
 def test_a_gap_past_the_range_of_floats_is_written_in_full():
     check = bf.crosscheck(bf.OneSample.from_t(t=-60, n=12), "x > 0", fractions=(1,), methods=["smc"], rng=0)
-    gap = abs(check.dataset["full_model"] - check.dataset["closed_form"]).item()
+    gap = abs(
+        check.dataset["full_model_c"] - check.dataset["other_closed_form"].sel(quantity="BF.c of H1 at fraction 1")
+    ).item()
     assert gap > 1000
-    assert f"e+{int(gap / math.log(10))} for H1" in str(check)
+    assert f"e+{int(gap / math.log(10))} for BF.c of H1" in str(check)
 
 
 HYPOTHESIS_CASES = {case["id"]: case for case in reference("informative")["cases"] if "refuse" not in case}

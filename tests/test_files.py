@@ -143,17 +143,16 @@ def test_a_file_past_the_limit_is_not_read(tmp_path):
 
 def test_a_mistyped_label_is_no_group_of_its_own():
     frame = {"y": np.arange(13.0) % 5, "site": ["north"] * 6 + ["south"] * 6 + ["north."]}
-    for build in (
-        lambda: bf.LinearModel("y ~ site", frame),
-        lambda: bf.TwoSample.from_frame(frame, "y", "site", ("north", "south")),
-    ):
-        with pytest.raises(bf.InputError, match=r"'north\.' in 1 row.*means 'north'"):
-            build()
+    with pytest.raises(bf.InputError, match=r"'north\.' in 1 row.*means 'north'"):
+        bf.LinearModel("y ~ site", frame)
+    assert len(bf.LinearModel("y ~ site", frame, as_written=True).names) == 3
+    assert "'north.', which resembles 'north'" in repr(bf.TwoSample.from_frame(frame, "y", "site", ("north", "south")))
     frame["site"][-1] = "west"
     assert bf.LinearModel("y ~ site", frame).names == ("sitenorth", "sitesouth", "sitewest")
 
 
 def test_a_slip_is_weighed_against_every_spelling_of_its_group():
-    frame = {"y": np.arange(9.0) % 5, "site": ["north", "North"] * 2 + ["south"] * 4 + ["north."]}
-    with pytest.raises(bf.InputError, match="means 'north'"):
-        bf.TwoSample.from_frame(frame, "y", "site", ("north", "south"))
+    frame = {"y": np.arange(9.0) % 5, "site": ["north"] * 3 + ["North"] + ["south"] * 4 + ["north."]}
+    text = repr(bf.TwoSample.from_frame(frame, "y", "site", ("north", "south")))
+    assert "'North' (1 row) taken as 'north'" in text
+    assert "resembles 'north'" in text

@@ -98,7 +98,9 @@ def test_imputed_robust_interval_and_its_check(model):
 def test_too_few_useful_imputations_give_no_confident_reading():
     data = bf.Imputed([bf.TwoSample([*X + 5, value], Y) for value in (2, 7, 12)])
     result = bf.robust_bayes_factor(data, bf.Cauchy())
-    assert (result.reliable, result.reading) == (False, "ambiguous")
+    assert (result.reliable, result.reading) == (False, "unreliable")
+    assert "ambiguous" not in str(result)
+    assert "Make more of them" in str(result)
 
 
 def test_bad_input_names_its_cause():

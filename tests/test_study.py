@@ -52,11 +52,11 @@ class TestSameNumbers:
             "size": 2,
             "effect": 1,
             "prior_set": 1,
-            "method": 3,
+            "estimator": 3,
             "repetition": 4,
         }
-        assert (undisturbed["verdict"].isel(method=[1, 2]) == "agree").all()
-        assert (undisturbed.attrs["seed"], undisturbed.attrs["format_version"]) == (3, 1)
+        assert (undisturbed["verdict"].isel(estimator=[1, 2]) == "agree").all()
+        assert (undisturbed.attrs["seed"], undisturbed.attrs["format_version"]) == (3, 2)
         assert "pymc" in json.loads(undisturbed.attrs["versions"])
 
     def test_killed_at_random_and_resumed_on_two_workers(self, undisturbed, tmp_path):
@@ -117,7 +117,7 @@ def test_another_study_or_a_newer_format_is_refused(tmp_path):
     results = bf.study(QUICK, tmp_path)
     with pytest.raises(bf.InputError, match="different study: it differs in seed"):
         bf.study(QUICK | {"seed": 4}, tmp_path)
-    results.assign_attrs(format_version=2).to_netcdf(tmp_path / "newer.nc", engine="h5netcdf")
+    results.assign_attrs(format_version=3).to_netcdf(tmp_path / "newer.nc", engine="h5netcdf")
     with pytest.raises(bf.InputError, match="newer"):
         bf.load(tmp_path / "newer.nc")
     with pytest.raises(bf.InputError, match="not a result"):

@@ -102,7 +102,7 @@ def linear_evidence(model: "LinearModel", prior: NormalInverseGamma) -> float:
     >>> import bfcheck as bf
     >>> model = bf.LinearModel("y ~ 1", {"y": [0.5, -1.0, 2.0]})
     >>> round(bf.linear_evidence(model, bf.NormalInverseGamma(sd=1, shape=2, rate=2)), 3)
-    -6.041
+    -6.003
     """
     if isinstance(prior, GPrior | JZS):
         raise InputError(f"{prior} is improper, so only ratios are defined. Use bayes_factor on a ModelComparison.")

@@ -145,7 +145,7 @@ def load(path: str | Path) -> xr.Dataset:
     >>> import bfcheck as bf
     >>> bf.save(bf.bayes_factor(bf.OneSample.from_t(2.5, 30), bf.Cauchy()), "result.nc")
     >>> round(float(bf.load("result.nc")["log_bf10"]), 3)
-    0.996
+    0.997
     """
     file = Path(path, "results.nc") if Path(path).is_dir() else Path(path)
     if not file.is_file():

@@ -22,7 +22,11 @@ def _log_normal_pdf(u: Tensor) -> Tensor:
 
 def positive(name: str, shape: Tensor = ()) -> Tensor:
     """A flat variable above 0. Well above 1 it equals its coordinate."""
-    u = pm.Flat(name, shape=shape)
+    return made_positive(name, pm.Flat(name, shape=shape))
+
+
+def made_positive(name: str, u: Tensor) -> Tensor:
+    """Map the line onto the positive numbers, and add that map's Jacobian to the model."""
     pm.Potential(f"{name}_jacobian", pt.log(_normal_cdf(u)))
     return u * _normal_cdf(u) + pt.exp(_log_normal_pdf(u))
 

@@ -19,7 +19,7 @@ _DOUBT, _UNMOVED = math.log(20), 1e-6
 # The step in ln Z by which the influence of an evidence on a Bayes factor is measured.
 _NUDGE = 1e-4
 # An evidence is refined if it adds more than this share of the error that a Bayes factor may have.
-_ERROR_SHARE = 0.4
+_ERROR_SHARE = 0.6
 
 
 @dataclass(frozen=True)

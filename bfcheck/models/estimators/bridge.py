@@ -8,7 +8,7 @@ from scipy import special
 from bfcheck.models.density.densities import defined
 from bfcheck.models.estimators.chains import effective_size
 from bfcheck.models.estimators.modes import unseen_mass
-from bfcheck.models.estimators.proposal import fit_proposal
+from bfcheck.models.estimators.proposal_fit import fit_proposal
 from bfcheck.models.estimators.protocol import Target
 from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints, block_errors
 from bfcheck.support.diagnostics import Diagnostic, failures

@@ -8,6 +8,7 @@ import numpy as np
 
 from bfcheck.models.density.densities import Density, defined
 from bfcheck.models.estimators.chains import CHAINS, Chains, diagnose
+from bfcheck.models.estimators.proposal import Proposal
 
 type LogDensity = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -32,6 +33,10 @@ class State(NamedTuple):
         """Evaluate a density, giving no mass and no pull where it is undefined."""
         log_p, slope = density(points)
         return cls(points, defined(log_p), np.where(np.isfinite(slope), slope, 0))
+
+    def moved_to(self, trial: "State", moved: np.ndarray) -> "State":
+        """The trial's points where they were accepted, and else these."""
+        return State(*(np.where(moved.reshape(-1, *[1] * (old.ndim - 1)), new, old) for new, old in zip(trial, self)))
 
 
 def first_step_size(dim: int) -> float:
@@ -62,23 +67,34 @@ def hamiltonian_move(
     momentum += step / 2 * (trial.slope @ stride)
     gain = (momentum**2).sum(axis=1) / 2 - trial.log_p - energy
     moved = np.log(rng.random(len(gain))) < -gain
-    points, slope = (
-        np.where(moved[:, None], new, old) for new, old in ((trial.points, state.points), (trial.slope, state.slope))
+    return state.moved_to(trial, moved), moved, gain
+
+
+def _jump(density: Density, state: State, proposal: Proposal, rng: np.random.Generator) -> State:
+    count = len(state.points)
+    trial = State.at(
+        density.with_gradient, rng.permutation(proposal.sample(1, 1 << count.bit_length(), rng)[0])[:count]
     )
-    return State(points, np.where(moved, trial.log_p, state.log_p), slope), moved, gain
+    odds = trial.log_p - proposal.log_p(trial.points) - state.log_p + proposal.log_p(state.points)
+    return state.moved_to(trial, np.log(rng.random(count)) < odds)
 
 
-def short_chains(density: Density, dim: int, rng: np.random.Generator, thin: int = 1) -> Chains:
+def short_chains(
+    density: Density, dim: int, rng: np.random.Generator, thin: int = 1, jumps: Proposal | None = None
+) -> Chains:
     """Sample a density that is near the standard normal, by many short chains side by side.
 
     The short chains that make up one of the CHAINS share their starting point, so R-hat still sees whether the start
-    has been forgotten. This is the nested R-hat of Margossian and others (2024).
+    has been forgotten. This is the nested R-hat of Margossian and others (2024). With `jumps`, each Hamiltonian move is
+    followed by an independence Metropolis move from that proposal.
     """
     each, step_size = max(_SHORT_CHAINS, 2 * dim), first_step_size(dim)
     state = State.at(density.with_gradient, np.repeat(rng.standard_normal((CHAINS, dim)), each, axis=0))
     leapfrogs, axes, kept, divergent = max(_LEAPFROGS, round(2.5 / step_size)), np.eye(dim), [], []
     for move in range(-_WARM_UP * thin, _KEPT * thin):
         state, moved, gain = hamiltonian_move(density.with_gradient, state, step_size * axes, leapfrogs, rng)
+        if jumps is not None:
+            state = _jump(density, state, jumps, rng)
         if move < 0:
             # Aiming above the usual acceptance keeps short chains from repeating a point.
             step_size = tuned(step_size, moved.mean() - 0.15)

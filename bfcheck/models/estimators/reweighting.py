@@ -24,11 +24,20 @@ _GOOD_SHARE = 0.75
 _BATCH = 2**15
 # Failures that more points can cure.
 _THIN = ("overlap", "pareto_k")
+# The error of quasi-random points falls about as this power of their number, a little faster than the square root.
+_CONVERGENCE = 0.55
+# A poor first estimate of the error must not ask for the whole budget at once.
+_MOST_GROWTH = 16
 
 
 def _quality(integral: Integral) -> float:
-    """The efficiency of the weights, made negative if a diagnostic failed."""
-    return integral.efficiency - bool(failures(integral.diagnostics))
+    """The efficiency of the weights: halved if they are thin, and made negative if any other diagnostic failed."""
+    failed = {each.code for each in failures(integral.diagnostics)}
+    return integral.efficiency / (2 if failed else 1) - bool(failed - set(_THIN))
+
+
+def _failed(integral: Integral) -> bool:
+    return bool(failures(integral.diagnostics))
 
 
 @dataclass
@@ -113,19 +122,23 @@ class FamilyEvidence:
         """The members whose error is above `mcse`, or which failed a check. An infinite `mcse` asks for nothing."""
         goals = np.broadcast_to(mcse, len(self._counts))
         return np.flatnonzero(
-            [goal < math.inf and (each.mcse > goal or _quality(each) < 0) for each, goal in zip(self.integrals, goals)]
+            [goal < math.inf and (each.mcse > goal or _failed(each)) for each, goal in zip(self.integrals, goals)]
         )
 
     def _growth(self, member: int, goal: float) -> int:
-        """By what factor to raise a member's points. The error of quasi-random points falls faster than their root."""
+        """By what power of two to raise a member's points."""
         integral = self._integrals[member]
-        if integral.mcse > goal:
-            return 4 if integral.mcse < 2.5 * goal else 16
-        return 4 if any(each.code in _THIN for each in failures(integral.diagnostics)) else 1
+        thin = any(each.code in _THIN for each in failures(integral.diagnostics))
+        needed = (
+            min(integral.mcse / max(goal, 1e-300), _MOST_GROWTH) ** (1 / _CONVERGENCE) if integral.mcse > goal else 1
+        )
+        return min(max(1 << math.ceil(math.log2(needed)), 4 if thin else 1), _MOST_GROWTH)
 
     def cost(self, mcse: np.ndarray | float) -> int:
-        """How many coordinates the next `refine` would evaluate, at the least."""
-        return 4 * int(self._counts[self.wanting(mcse)].sum()) * BLOCKS * self._family.densities.dim
+        """How many coordinates the next `refine` would evaluate."""
+        goals = np.broadcast_to(mcse, len(self._counts))
+        counts = [self._counts[each] * self._growth(each, goals[each]) for each in self.wanting(mcse)]
+        return int(sum(counts)) * BLOCKS * self._family.densities.dim
 
     def refine(self, mcse: np.ndarray | float) -> bool:
         """Estimate the wanting members afresh: with more points, or else from other fits. False if nothing can help."""
@@ -136,7 +149,7 @@ class FamilyEvidence:
                 [self._counts[each] * self._growth(each, goals[each]) for each in own], self._most_count(fit)
             )
             if np.all(counts <= self._counts[own]):
-                if all(_quality(self._integrals[each]) >= 0 for each in own) or not (other := fit.anchor.fallback()):
+                if all(not _failed(self._integrals[each]) for each in own) or not (other := fit.anchor.fallback()):
                     continue
                 fit.anchor, fit.unseen = other, ()
                 self._counts[own], counts = 0, np.full(len(own), min(self._family.first_count, self._most_count(fit)))
@@ -145,5 +158,5 @@ class FamilyEvidence:
                 self._integrals |= self._reweigh(fit, some, int(count))
                 self._counts[some], changed = count, True
         fits = len(self._fits)
-        self._add_anchors([member for member in members.tolist() if _quality(self._integrals[member]) < 0])
+        self._add_anchors([member for member in members.tolist() if _failed(self._integrals[member])])
         return changed or len(self._fits) > fits

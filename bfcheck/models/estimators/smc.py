@@ -17,7 +17,8 @@ import numpy as np
 from bfcheck.models.density.densities import Density, defined
 from bfcheck.models.estimators.hamiltonian import State, first_step_size, hamiltonian_move, tuned
 from bfcheck.models.estimators.modes import unseen_mass
-from bfcheck.models.estimators.proposal import Proposal, fit_proposal, robust_fit
+from bfcheck.models.estimators.proposal import Proposal
+from bfcheck.models.estimators.proposal_fit import fit_proposal, robust_fit
 from bfcheck.models.estimators.protocol import Start, Target, Temperatures
 from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints
 from bfcheck.support.diagnostics import Diagnostic
@@ -26,6 +27,9 @@ from bfcheck.support.errors import InputError
 MAX_TEMPERATURES = 300
 # Each step in temperature keeps this share of the particles effective, the usual choice.
 _KEPT_SHARE = 0.5
+# The final runs' last step may keep fewer. One more temperature would cost five times the work, and lose the evenness
+# of quasi-random points.
+_LAST_SHARE = 0.2
 # The moves at each temperature, and the steps of each: about one crossing of a standardised density.
 _MOVES, _LEAPFROGS = 2, 3
 # A step size is tried again, up to so many times, while fewer moves than this are accepted.
@@ -82,17 +86,17 @@ def _resample(log_weights: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
     return chosen, top + np.log(cumulative[:, -1:] / count)
 
 
-def _next_step(log_ratio: np.ndarray, remaining: float) -> float:
+def _next_step(log_ratio: np.ndarray, remaining: float, last_share: float) -> float:
     """The longest step in beta that keeps a set share of the living particles effective."""
     alive = log_ratio[np.isfinite(log_ratio)]
     if not len(alive):
         raise InputError("The log density is NaN or -inf at every draw from the prior. Check it with model.debug().")
 
-    def enough(step: float) -> bool:
+    def enough(step: float, share: float = _KEPT_SHARE) -> bool:
         weights = np.exp(step * (alive - alive.max()))
-        return bool(weights.sum() ** 2 >= _KEPT_SHARE * len(alive) * (weights**2).sum())
+        return bool(weights.sum() ** 2 >= share * len(alive) * (weights**2).sum())
 
-    if enough(remaining):
+    if enough(remaining, last_share):
         return remaining
     low, high = -700.0, math.log(remaining)
     for _ in range(18):
@@ -109,7 +113,7 @@ def _pilot(
     beta, step_size = 0.0, first_step_size(points.shape[1])
     while beta < 1 and len(schedule) < MAX_TEMPERATURES:
         log_ratio = path.log_ratio(points)
-        step = _next_step(log_ratio, 1 - beta)
+        step = _next_step(log_ratio, 1 - beta, _KEPT_SHARE if settle else _LAST_SHARE)
         beta = 1.0 if step == 1 - beta else beta + step
         if beta == 1 and not settle:
             break

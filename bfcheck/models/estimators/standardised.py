@@ -11,9 +11,9 @@ from bfcheck.models.density.densities import Densities, FamilyMember, Standardis
 from bfcheck.models.estimators.chains import Chains
 from bfcheck.models.estimators.hamiltonian import short_chains
 from bfcheck.models.estimators.laplace import standardise
-from bfcheck.models.estimators.nuts import nuts
 from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.models.estimators.protocol import Start, Target
+from bfcheck.models.estimators.smc import Pilot
 from bfcheck.support.diagnostics import failures
 
 # The nuisance priors are improper, so tempering starts from a Student-t that is wider than any standardised member.
@@ -31,10 +31,14 @@ class _StandardTarget:
 
     def chains(self, rng: np.random.Generator) -> Chains:
         dim = self.density.family.dim
-        for thin in (1, 4):
-            if not failures((chains := short_chains(self.density, dim, rng, thin)).diagnostics):
-                return chains
-        return nuts(self.density, np.zeros(dim), draws=max(300, 15 * dim), tune=100, rng=rng)
+        chains = short_chains(self.density, dim, rng)
+        if failures(chains.diagnostics):
+            # The density has a long tail or a second mode, which a tempered pilot finds and jumps then reach.
+            jumps = Pilot(self.density, self.start(rng), rng).proposal
+            for thin in (2, 8):
+                if not failures((chains := short_chains(self.density, dim, rng, thin, jumps)).diagnostics):
+                    break
+        return chains
 
     def start(self, rng: np.random.Generator) -> Start:
         dim = self.density.family.dim
@@ -48,16 +52,21 @@ class _StandardTarget:
 class StandardisedFamily:
     """Anchors are fitted to `smooth`. What is integrated is `exact`, if that has walls or steps that `smooth` lacks.
 
-    `starts` and `widths` give a rough place and size for each member.
+    `starts` and `widths` give a rough place and size for each member. Where `smooth` has kinks, its mode and
+    curvature are taken from `rounded`.
     """
 
     def __init__(
-        self, smooth: Densities, starts: np.ndarray, widths: np.ndarray, exact: Densities | None = None
+        self,
+        smooth: Densities,
+        starts: np.ndarray,
+        widths: np.ndarray,
+        exact: Densities | None = None,
+        rounded: Densities | None = None,
     ) -> None:
-        self._smooth = standardise(smooth, starts, widths)
-        self.densities = (
-            self._smooth if exact is None else Standardised(exact, self._smooth.centres, self._smooth.factors)
-        )
+        frame = standardise(rounded or smooth, starts, widths)
+        self._smooth = Standardised(smooth, frame.centres, frame.factors)
+        self.densities = self._smooth if exact is None else Standardised(exact, frame.centres, frame.factors)
         affordable = max(_FIRST_COORDINATES // starts.size, 1)
         self.first_count = min(max(1 << affordable.bit_length() - 1, _FEWEST_POINTS), _MOST_POINTS)
 

@@ -7,7 +7,7 @@ import numpy as np
 from bfcheck.models.estimators.chains import Chains
 from bfcheck.models.estimators.laplace import ridge_axes
 from bfcheck.models.estimators.nuts import nuts
-from bfcheck.models.estimators.proposal import robust_fit
+from bfcheck.models.estimators.proposal_fit import robust_fit
 from bfcheck.models.estimators.protocol import Start, Target
 from bfcheck.models.estimators.weights import BLOCKS
 from bfcheck.models.user.fit import chains_of, observed_values

@@ -150,7 +150,7 @@ class Contaminated(PriorSet):
 
     Examples
     --------
-    >>> Contaminated(Normal(sd=1), epsilon=0.1)
+    >>> Contaminated(NormalSet(sd=1), epsilon=0.1)
     Contaminated(Normal(mean=0, sd=1), epsilon=0.1)
     """
 

@@ -54,6 +54,7 @@ def calibrate(
 
     Examples
     --------
+    >>> import math
     >>> import bfcheck as bf
     >>> def doubled(data, prior):
     ...     return bf.bayes_factor(data, prior).log_bf10 + math.log(2)

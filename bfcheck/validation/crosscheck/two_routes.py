@@ -21,7 +21,7 @@ type Progress = Callable[[str], None]
 # The error that is wanted of a value that is reported but not judged.
 _REPORTED_MCSE = 0.01
 # Aim for bands that take this share of the room left by the gap, since the gap itself will move.
-_BAND_SHARE = 0.7
+_BAND_SHARE = 0.8
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ from scipy import linalg, optimize, special
 
 from bfcheck.problems.hypotheses.polyhedra import HalfSpaces
 
+# Each layer adds to the model that is compiled. Constraints that are left over become walls.
+_MOST_LAYERS = 4
+
 
 class Coordinates(NamedTuple):
     """theta = origin + axes @ x, where x stacks variables that are positive, between 0 and 1, and free.
@@ -78,3 +81,35 @@ def coordinates(equalities: np.ndarray, region: HalfSpaces, mean: np.ndarray, fa
         np.concatenate([start, np.zeros(len(free))]),
         float(np.linalg.norm(closest)),
     )
+
+
+class Layer(NamedTuple):
+    """Parameters that are each bounded on one side only, by several constraints that hold no other of them."""
+
+    #: A column for each parameter: the direction in which its constraints all slacken.
+    directions: np.ndarray
+    constraints: HalfSpaces
+    #: Which constraints bound each parameter.
+    owners: np.ndarray
+
+
+def layers(equalities: np.ndarray, region: HalfSpaces) -> tuple[list[Layer], HalfSpaces]:
+    """Peel off parameters such as a and b in (a, b) > (c, d) > 0, until the constraints that are left are independent.
+
+    Each can be moved above the largest of its bounds, so its constraints need no walls. The innermost layer is first.
+    """
+    found: list[Layer] = []
+    while len(region.rows) and np.linalg.matrix_rank(region.rows) < len(region.rows) and len(found) < _MOST_LAYERS:
+        signs, taken, owners, directions = np.sign(region.rows), np.zeros(len(region.rows), bool), [], []
+        for parameter in np.argsort(-abs(signs).sum(axis=0), kind="stable"):
+            own = signs[:, parameter] != 0
+            one_sided = own.any() and abs(signs[:, parameter].sum()) == own.sum()
+            if one_sided and not equalities[:, parameter].any() and not (own & taken).any():
+                taken |= own
+                owners.append(own)
+                directions.append(np.eye(signs.shape[1])[parameter] * signs[own, parameter][0])
+        if not owners:
+            break
+        found.insert(0, Layer(np.transpose(directions), region.only(taken), np.array(owners)[:, taken]))
+        region = region.only(~taken)
+    return found, region

@@ -9,12 +9,12 @@ import pytensor.tensor as pt
 
 from bfcheck.models.density.densities import Tensor
 from bfcheck.models.density.model_density import CompiledModel
-from bfcheck.models.designs.bounded import between, positive
+from bfcheck.models.designs.bounded import between, made_positive, positive
 
 KINDS = ("positive", "between", "free")
 
 
-def constrained_model(exact: bool) -> pm.Model:
+def constrained_model(exact: bool, layers: int) -> pm.Model:
     """A normal factor over the coordinates of a region, times the raw data's likelihood. Any part may be empty.
 
     To check fit and complexity, the normal factor is the likelihood of the estimates, whitened, under a flat prior. In
@@ -27,6 +27,14 @@ def constrained_model(exact: bool) -> pm.Model:
 
         def linear(name: str) -> Tensor:
             return pm.Data(name, np.zeros(2)) + pm.Data(f"{name}_matrix", np.ones((2, 3))) @ x
+
+        for layer in range(layers):
+            # Each parameter of the layer is moved until the least slack of its constraints is positive. The least is
+            # taken softly, by `sharpness`, only while the density's mode and curvature are sought.
+            name, sharpness = f"layer{layer}", pm.Data(f"layer{layer}_sharpness", 1.0)
+            slacks = linear(name) + pm.Data(f"{name}_others", np.ones((2, 2)))
+            least = -pt.logsumexp(-sharpness * slacks, axis=1) / sharpness
+            x = x + pm.Data(f"{name}_directions", np.ones((3, 2))) @ (made_positive(name, least) - least)
 
         pm.Potential("normal_factor", pm.logp(pm.Normal.dist(), linear("white")))
 
@@ -50,7 +58,7 @@ def constrained_model(exact: bool) -> pm.Model:
 
 
 @cache
-def compiled_constrained(exact: bool) -> CompiledModel:
+def compiled_constrained(exact: bool, layers: int) -> CompiledModel:
     """The model's log density, compiled once for any sizes and data."""
-    model = constrained_model(exact)
+    model = constrained_model(exact, layers)
     return CompiledModel(model, varying=[each.name for each in model.data_vars])
