@@ -11,7 +11,7 @@ import pymc as pm
 
 import bfcheck as bf
 from benchmarks.harness import Row, command, peak_megabytes, run_r
-from tests.known_models import regression, regression_data
+from tests.models.known_models import regression, regression_data
 
 # The tests use data seed 0, so these data played no part in tuning.
 DATA_SEED = 1
@@ -97,7 +97,7 @@ def smc_row(parameters, rows):
 
 def many_rows(rows, method):
     script = (
-        "import time, bfcheck as bf; from tests.known_models import regression\n"
+        "import time, bfcheck as bf; from tests.models.known_models import regression\n"
         f"model, truth = regression(11, {rows}, {DATA_SEED}); bf.evidence; start = time.perf_counter()\n"
         f"print(abs(bf.evidence(model, method={method!r}, rng=0).log_ml - truth), time.perf_counter() - start)"
     )

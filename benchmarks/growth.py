@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import bfcheck as bf
 from benchmarks.harness import measure
-from bfcheck.models.user.evidence import Evidence
+from bfcheck import Evidence
 
 RNG = np.random.default_rng(20270102)
 BOX = bf.NormalSet(mean=(0.1, 0.7), sd=(0.2, 0.9))

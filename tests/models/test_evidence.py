@@ -14,9 +14,9 @@ from bfcheck.models.estimators.integrals import integrate
 from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints
 from bfcheck.models.user.model import UserModel
 from bfcheck.support.diagnostics import REMEDIES
-from tests import known_models
 from tests.conftest import ROOT, outside_data
-from tests.known_models import HARD, ORDINARY
+from tests.models import known_models
+from tests.models.known_models import HARD, ORDINARY
 
 METHODS = ["bridge", "smc"]
 Y = np.array([0.3, 1.2, -0.4, 2.0, 0.9])
