@@ -1,12 +1,16 @@
 import json
+import shlex
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import bfcheck as bf
+from bfcheck.cli import main
 
 ROOT = Path(__file__).parent.parent
+INPUTS = ROOT / "tests" / "inputs"
 SLEEP = ([1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4], [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0])
 
 
@@ -57,3 +61,38 @@ def informative_source(case):
 
         return bf.Estimates.from_statsmodels(smf.logit(formula, frame).fit(disp=0))
     return bf.LinearModel(formula, frame, standardize=analysis == "regression_standardized")
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Run a command beside copies of the examples and the inputs. Returns its output, or its error for status 2."""
+    for folder in (ROOT / "examples", INPUTS):
+        shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BFCHECK_DEBUG", "1")
+
+    def run(line, status=0):
+        found = main(shlex.split(line))
+        out, error = capsys.readouterr()
+        assert found == status, error
+        return error if status == 2 else json.loads(out, parse_constant=pytest.fail) if "--json" in line else out
+
+    return run
+
+
+def simulated_sources():
+    """Each kind of source on data that ship, under the names of reference/bain_on_simulated_data.json."""
+    import statsmodels.formula.api as smf
+
+    frame = pd.read_csv(INPUTS / "formulas.csv")
+    return {
+        "one_sample": bf.OneSample(frame.y),
+        "paired": bf.OneSample.paired(frame.post, frame.pre),
+        "student": bf.TwoSample.from_frame(frame, "y", "Treatment", "ab"),
+        "welch": bf.TwoSample.from_frame(frame, "y", "Treatment", "ab", equal_var=False),
+        "anova": bf.LinearModel("y ~ site", frame),
+        "ancova": bf.LinearModel("y ~ site + x + z", frame),
+        "regression": bf.LinearModel("y ~ x + z + pre", frame),
+        "standardized": bf.LinearModel("y ~ x + z + pre", frame, standardize=True),
+        "logistic": smf.logit("hit ~ x + z", frame.assign(hit=1.0 * (frame.y > frame.y.median()))).fit(disp=0),
+    }

@@ -12,7 +12,7 @@ from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import Box, Member
 from bfcheck.support.checks import Numbers, numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
-from bfcheck.support.display import Printable, exp, from_log, plain
+from bfcheck.support.display import Printable, both_ways, exp, plain
 from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class BayesFactor(Printable):
         if np.ndim(self.log_bf10):
             return "\n".join([*lines, f"ln BF10 = {np.array2string(self.log_bf10, precision=4, threshold=12)}"])
         value = self.log_bf10
-        lines.append(f"BF10 = {from_log(value)}   BF01 = {from_log(-value)}   ln BF10 = {value:.4f}")
+        lines.append(f"{both_ways(value, value)}   ln BF10 = {value:.4f}")
         return "\n".join(lines + imputation_lines(self.mcse, self.diagnostics))
 
 

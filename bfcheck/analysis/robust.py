@@ -19,7 +19,7 @@ from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import Priors, PriorSet, as_set
 from bfcheck.support.checks import Numbers, Range, interval, number
 from bfcheck.support.diagnostics import Diagnostic, failures, worst_of_each
-from bfcheck.support.display import Printable, bound_from_log, exp, plain, span
+from bfcheck.support.display import Printable, both_ways, bound_from_log, exp, plain
 from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ class RobustBayesFactor(Printable):
             ends = [np.array2string(end, precision=4, threshold=12) for end in (self.log_lower, self.log_upper)]
             return "\n".join([*lines, f"ln BF10 from {ends[0]}", f"          to {ends[1]}"])
         low, high = self.log_lower, self.log_upper
-        lines.append(f"BF10 = {span(low, high)}   BF01 = {span(-high, -low)}")
+        lines.append(both_ways(low, high))
         if low < high:
             lines += [f"  lowest at  {self.prior_at_lower}", f"  highest at {self.prior_at_upper}"]
         lines.append(f"Reading: {self.reading}. {self._in_words()}")

@@ -7,6 +7,7 @@ and the rows are refused when the odds, with any sign that they stand apart from
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
@@ -26,7 +27,11 @@ _ODDS_TO_REFUSE = 1000
 _OTHER_STATISTIC = 0.1
 # How much rarer a sign is in an ordinary row than in a summary.
 _SIGNS = {"gap": 30, "other kind of text": 1000, "named": 10_000}
+# How much rarer an observation is that has more digits than all above it.
 _FINER_DIGITS = 50
+# The share of the rows above that may be summaries themselves, of earlier groups.
+_EARLIER_SUMMARIES = 0.15
+# A sign only: arithmetic decides, and finds such rows under any label or none.
 _NAMES = re.compile(r"(?i)\W*(grand )?(totals?|sum|mean|average|median|sd|stdev)\W*")
 
 
@@ -103,11 +108,15 @@ def _standing_apart(cells: pd.DataFrame, first: int) -> float:
     steps = np.diff([*above.index, first])
     signs = ["gap"] if steps[-1] > steps[:-1].max() else []
     for at, cell in row.items():
-        kinds = {_kind(each) for each in above[at].tolist()}
-        if _NAMES.fullmatch(str(cell)) and cell not in above[at].tolist():
+        others = above[at].tolist()
+        kinds = Counter(map(_kind, others))
+        ((usual, times),) = kinds.most_common(1)
+        if _NAMES.fullmatch(str(cell)) and others.count(cell) <= _EARLIER_SUMMARIES * len(others):
             signs.append("named")
-        elif _kind(cell) not in kinds and len(kinds) == 1:
-            signs.append("other kind of text" if _kind(cell) and kinds != {""} else "gap")
+        elif _kind(cell) != usual and times == len(others):
+            signs.append("other kind of text" if _kind(cell) and usual else "gap")
+        elif _kind(cell) not in (usual, "") and usual and times >= (1 - _EARLIER_SUMMARIES) * len(others):
+            signs.append("gap")
     return max((_SIGNS[sign] for sign in signs), default=1)
 
 

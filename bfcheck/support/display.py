@@ -71,6 +71,11 @@ def span(log_lower: float, log_upper: float) -> str:
     return lower if lower == upper else f"[{lower}, {upper}]"
 
 
+def both_ways(log_lower: float, log_upper: float) -> str:
+    """Write a Bayes factor, or an interval of them, for H1 and for H0."""
+    return f"BF10 = {span(log_lower, log_upper)}   BF01 = {span(-log_upper, -log_lower)}"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Align text in columns: the first to the left and the others to the right."""
     lines = [header, *rows]

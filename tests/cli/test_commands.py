@@ -1,4 +1,3 @@
-import json
 import os
 import shlex
 import shutil
@@ -9,26 +8,10 @@ import pandas as pd
 import pytest
 
 import bfcheck as bf
-from bfcheck.cli import main
-from tests.conftest import ROOT
 
 CALCIUM = "two-sample calcium.csv --outcome decrease --group group"
 MAIN_JOB = f"{CALCIUM} --groups calcium placebo --mean 0 1 --sd 0.1 1"
 REGRESSION = "regression simulated.csv --formula 'y ~ x1 + x2' --hypothesis"
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BFCHECK_DEBUG", "1")
-
-    def run(line, status=0):
-        assert main(shlex.split(line)) == status
-        out, error = capsys.readouterr()
-        return error if status == 2 else json.loads(out, parse_constant=pytest.fail) if "--json" in line else out
-
-    return run
 
 
 def test_the_main_job(run):
@@ -147,6 +130,10 @@ def test_calibrate(run):
         (f"{MAIN_JOB} --report ./calcium.csv", "would overwrite"),
         (f"{MAIN_JOB} --save no/such.nc", "folder that exists"),
         (f"{MAIN_JOB} --seed -1", "negative"),
+        ("two-sample --t 2.1 --df 38 --n 20 20 --scale 0.7", "degrees of freedom of the data"),
+        ("two-sample --t 2.1 --df 38 --prior cauchy", "degrees of freedom of the data"),
+        ("two-sample --t 2 --n 9 9 --sd 1 --na -99", "--na would have no effect"),
+        (f"{MAIN_JOB} --no-check --method smc", "--method would have no effect"),
         (f"{REGRESSION} 'x1 >> 0'", "Syntax error"),
         ("plan --effect '__import__(\"os\")' --sd 1", "Cannot read the prior"),
         ("study calcium.csv --out out", "not TOML"),
@@ -174,3 +161,25 @@ def test_labels_stay_text_on_any_terminal(run, tmp_path):
     ]
     output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, text=True)
     assert r"[bold]\xe9\x9b2J" in output
+
+
+def test_one_prior_prints_one_value_and_a_bound_is_rounded_against_itself(run):
+    assert "BF10 = 96.269 " in run("compare simulated.csv --formula 'y ~ x1 + x2' --baseline 'y ~ x2' --no-check")
+    assert "at least 17.2 to 1" in run("paired sleep.csv --columns drug2 drug1 --prior cauchy --no-check")
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status"), [(">&-", 2), (">/dev/full", 2), (">/dev/full 2>&1", 2), ("| true", 141)]
+)
+def test_files_are_written_whatever_becomes_of_standard_output(run, redirection, status):
+    if not (shutil.which("bash") and os.path.exists("/dev/full")):
+        pytest.skip("needs bash and /dev/full")
+    line = f"{sys.executable} -m bfcheck {MAIN_JOB} --no-check --save out.nc --report out.html {redirection}"
+    done = subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False)
+    assert bf.load("out.nc").attrs["summary"]
+    assert os.path.getsize("out.html") > 1000
+
+
+def test_a_seed_may_have_any_size(run):
+    assert run(f"calibrate --sd 1 --seed {2**70 + 1} --json --save out.nc")["seed"] == 2**70 + 1

@@ -1,5 +1,6 @@
 import itertools
 import math
+from functools import partial
 
 import mpmath
 import numpy as np
@@ -9,7 +10,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 import bfcheck as bf
-from tests.conftest import informative_source, reference
+from tests.conftest import informative_source, reference, simulated_sources
 
 CASES = reference("informative")["cases"]
 
@@ -185,3 +186,34 @@ LINEAR = {"y": [1.0, 3, 2, 5, 4], "a": [1, 2, 3, 4, 6], "b": [2, 4, 6, 8, 12], "
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(bf.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("name", "expected"), reference("bain_on_simulated_data")["cases"].items())
+def test_each_analysis_matches_r_bain_on_data_that_ship(name, expected):
+    result = bf.informative(simulated_sources()[name], expected["hypotheses"])
+    # R's glm stops at a looser tolerance, and takes its covariance from the last iteration but one.
+    close = partial(pytest.approx, rel=1e-4 if name == "logistic" else 1e-9)
+    # bain leaves out a regression's intercept.
+    shared = slice(-len(expected["estimates"]), None)
+    assert result.estimates.values[shared] == close(list(expected["estimates"].values()))
+    for cov in ("posterior_cov", "prior_cov"):
+        assert getattr(result, cov).values[shared, shared] == close(np.atleast_2d(expected[cov]), abs=1e-12)
+    assert result.b == close(expected["b"])
+    assert np.exp(result.log_bf_u) == close(expected["bf_u"], abs=0)
+
+
+def test_a_range_across_a_chain_is_centred_on_its_middle():
+    result = bf.informative(unit(0.5, 1.2, n=30), "0 < a < b < 2")
+    # With J = 3 the prior is N((1, 1), 10 I), and by symmetry half of the square's mass is in order.
+    inside = 2 * stats.norm.cdf(1 / 10**0.5) - 1
+    assert (result.J, result.table.complexity["H1"]) == (3, pytest.approx(inside**2 / 2, rel=1e-3))
+    assert bf.informative(unit(0.5, 1.2), "0 < a < b < 2; a = b = 1; 0 < a = b < 2").J == 3
+    with pytest.raises(bf.InputError, match="incompatible"):
+        bf.informative(unit(0.5, 1.2), "0 < a < b < 2; a = 0")
+
+
+def test_mu_is_never_ignored():
+    data = bf.OneSample([4.0, 5.5, 6.1, 5.2], mu=5)
+    assert row(data, "x > 5").bf_c == row(bf.OneSample(data.x), "x > 5").bf_c
+    with pytest.raises(bf.InputError, match="mu = 5"):
+        bf.informative(data, "x > 0")

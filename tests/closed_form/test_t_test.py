@@ -186,3 +186,10 @@ def test_closed_forms_load_neither_pymc_nor_matplotlib():
         "assert not {'pymc', 'matplotlib', 'pytensor'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_paired_series_are_matched_by_their_index():
+    x, y = (pd.Series(values, index=list("abcdefghij")) for values in SLEEP)
+    assert bf.OneSample.paired(x, y.sort_values()).x == pytest.approx(np.subtract(*SLEEP))
+    with pytest.raises(bf.InputError, match="different indexes"):
+        bf.OneSample.paired(x, y.reset_index(drop=True))

@@ -1,3 +1,4 @@
+import gzip
 import io
 
 import numpy as np
@@ -156,3 +157,137 @@ def test_a_slip_is_weighed_against_every_spelling_of_its_group():
     text = repr(bf.TwoSample.from_frame(frame, "y", "site", ("north", "south")))
     assert "'North' (1 row) taken as 'north'" in text
     assert "resembles 'north'" in text
+
+
+def test_stata_parquet_and_gzip(read, tmp_path):
+    coded = FRAME.assign(arm=[1, 1, 1, 2, 2, 2])
+    pyreadstat.write_dta(coded, tmp_path / "made.dta", variable_value_labels={"arm": {1: "placébo", 2: "drug"}})
+    assert_clean(read((tmp_path / "made.dta").read_bytes(), "data.dta", groups=[]))
+    assert_clean(read(FRAME.to_parquet(), "data.parquet"))
+    assert_clean(read(gzip.compress(EUROPEAN.encode()), "data.csv.gz"))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("a.rds", "an R data file"),
+        ("a.json", "a JSON file"),
+        ("a.csv.gz", "gzip"),
+        ("a.dta", "Stata"),
+        ("a.parquet", "Parquet"),
+    ],
+)
+def test_a_refusal_names_the_format(read, name, message):
+    with pytest.raises(bf.InputError, match=message):
+        read(CLEAN, name)
+
+
+def test_value_labels_make_a_factor_unless_the_file_marks_a_scale(tmp_path):
+    frame = pd.DataFrame({name: [3.0, 1, 2] * 4 for name in ("labelled", "scale", "bare")})
+    labels = {1: "low", 2: "mid", 3: "high"}
+    measures = {"scale": "scale", "bare": "nominal"}
+    pyreadstat.write_sav(
+        frame,
+        tmp_path / "a.sav",
+        variable_value_labels={"labelled": labels, "scale": labels},
+        variable_measure=measures,
+    )
+    table = bf.read_table(tmp_path / "a.sav", either=["labelled", "scale"])
+    assert (list(table.labelled.cat.categories), table.scale.tolist()[:3]) == (["low", "mid", "high"], [3, 1, 2])
+    with pytest.raises(bf.InputError, match=r"C\(bare\)"):
+        bf.read_table(tmp_path / "a.sav", either=["bare"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,000.50", "12", "3,000"], [1000.5, 12, 3000]),
+        (["1.000,50", "12", "3.000"], [1000.5, 12, 3000]),
+        (["1 000,5", "2\u202f000", "7"], [1000.5, 2000, 7]),
+        (["1'000.5", "1,20,000.0", "7"], [1000.5, 120_000, 7]),
+        (["-$5.50", "($1,200.25)", "$-3", "4"], [-5.5, -1200.25, -3, 4]),
+        (["12,5 %", "0", "7%"], [12.5, 0, 7]),
+        (["12%", "0.3", "7%"], "mixes units"),
+        (["$12", "€3", "$7"], "mixes units"),
+        (["1.5", "2.25", "1,250", "0.5"], "--decimal"),
+        (["1,23,4", "2"], "text among its numbers"),
+    ],
+    ids=str,
+)
+def test_numbers_as_people_write_them(read, cells, expected):
+    content = pd.DataFrame({"Größe": cells, "arm": "a"}).to_csv(index=False)
+    if isinstance(expected, str):
+        with pytest.raises(bf.InputError, match=expected):
+            read(content)
+    else:
+        assert read(content)["Größe"].tolist() == expected
+
+
+def refused(path, text, **columns):
+    path.write_text(text)
+    try:
+        bf.read_table(path, **columns)
+    except bf.InputError as error:
+        return str(error)
+    return ""
+
+
+KINDS = {
+    "two decimals": lambda rng, n: rng.normal(5, 1, n).round(2),
+    "five points": lambda rng, n: rng.integers(1, 6, n),
+    "counts": lambda rng, n: rng.poisson(3, n),
+    "scores": lambda rng, n: rng.normal(70, 15, n).round(),
+    "skewed": lambda rng, n: rng.lognormal(3, 1, n).round(1),
+    "yes or no": lambda rng, n: rng.integers(2, size=n),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ordinary_data_pass_the_guards(tmp_path, kind):
+    rng, alarms = np.random.default_rng(0), []
+    for _ in range(60):
+        n = rng.integers(6, 60)
+        frame = pd.DataFrame(
+            {"id": range(n), "a": KINDS[kind](rng, n), "b": KINDS[kind](rng, n), "g": rng.choice(["u", "v"], n)}
+        )
+        alarms.append(refused(tmp_path / "a.csv", frame.to_csv(index=False), numbers=["a", "b"], labels=["g"]))
+    assert not any(alarms), [each for each in alarms if each]
+
+
+@pytest.mark.parametrize("kind", ["two decimals", "five points", "scores", "skewed"])
+@pytest.mark.parametrize(
+    ("label", "statistics"),
+    [
+        ("Mittelwert", ["mean"]),
+        ("合計", ["sum"]),
+        ("", ["mean", "std"]),
+        ("", ["sum"]),
+        ("x", ["median", "std", "min", "max"]),
+    ],
+)
+def test_summary_rows_are_found_by_arithmetic_in_any_language(tmp_path, kind, label, statistics):
+    rng = np.random.default_rng(1)
+    for n in (12, 45, 3000):
+        frame = pd.DataFrame({"a": KINDS[kind](rng, n), "b": KINDS[kind](rng, n)})
+        rows = "".join(f"{label},{frame.a.agg(name):.2f},{frame.b.agg(name):.2f}\n" for name in statistics)
+        message = refused(tmp_path / "a.csv", frame.to_csv(index_label="id") + rows, numbers=["a", "b"])
+        assert f"--skip-rows {' '.join(str(n + 2 + at) for at in range(len(statistics)))}," in message
+
+
+def test_summaries_under_each_group_and_under_columns_of_unequal_length(tmp_path):
+    a, b = np.random.default_rng(2).normal(5, 1, (2, 10)).round(2)
+    blocks = [
+        [*(f"{at},{name},{each}" for at, each in enumerate(own)), f"M,{name},{own.mean():.2f}"]
+        for name, own in (("a", a), ("b", b))
+    ]
+    assert "--skip-rows 12 23," in refused(
+        tmp_path / "a.csv", "\n".join(["id,g,y", *blocks[0], *blocks[1]]), numbers=["y"], labels=["g"]
+    )
+    wide = pd.DataFrame({"a": pd.Series([*a[:6], a[:6].mean(), a[:6].std(ddof=1)]), "b": pd.Series(b)})
+    assert "--skip-rows 8 9," in refused(tmp_path / "a.csv", wide.to_csv(index=False), numbers=["a", "b"])
+
+
+def test_options_that_would_do_nothing_are_refused(read):
+    for options, message in [({"sheet": "data"}, "no effect"), ({"skip_rows": [40]}, "last row is 7")]:
+        with pytest.raises(bf.InputError, match=message):
+            read(CLEAN, **options)

@@ -30,6 +30,8 @@ def bf_u(text):
         ("`my var`>x.1", "x.1<`my var`"),
         ("a>b\r\n\na=b;", "a>b; a=b"),
         ("a>b &\n b>c", "a>b>c"),
+        ("a>b\n  & b>c", "a>b>c"),
+        ("(a,\n b) >\r\n c\nb=c", "(a,b)>c; b=c"),
         ("a=b & b=c & a=c", "a=b=c"),
         ("a=b & a>=b", "a=b"),
         ("a>1 & a>0", "a>1"),
@@ -87,6 +89,7 @@ def test_random_text_is_answered_or_refused_cleanly():
         ("groesse > 0", "Unknown name 'groesse'.*Did you mean 'größe'"),
         ("a > > b", r"unexpected '>' at character 5 .*\n  a > > b\n      \^"),
         ("a > ", "unfinished"),
+        ("my var > 0", "needs back quotes: `my var`"),
         ("__import__('os')", "Syntax error"),
         ("a*b > 0", "linear"),
         ("a/0 > 0", "Division by zero"),
@@ -113,3 +116,10 @@ def test_bad_hypotheses_name_their_cause(text, message):
 
 def test_long_flat_expressions_do_not_recurse():
     assert bf_u("-" * 4000 + "a" + "+b" * 4000 + ">0") == pytest.approx(bf_u("a+4000*b>0"))
+
+
+def test_a_name_that_reads_as_arithmetic_is_never_taken_for_it():
+    source = bf.Estimates({"day1": 1, "day1-2": 2, "day3": 3}, np.eye(3), n=20)
+    with pytest.raises(bf.InputError, match="back quotes: `day1-2`"):
+        bf.informative(source, "day1-2 > day3")
+    assert bf.informative(source, "day1 - 2 > day3").question.set.names == ["day1", "day3"]

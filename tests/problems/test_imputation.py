@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import bfcheck as bf
 from tests.conftest import SLEEP
@@ -52,7 +53,7 @@ def test_an_auxiliary_variable_removes_bias_in_any_units():
     assert filled[3].equals(bf.impute(frame, m=20, rng=0)[3])
 
 
-def test_patterns_whose_hashes_collide_in_statsmodels_stay_apart():
+def test_each_pattern_of_missing_cells_is_filled():
     frame = pd.DataFrame(np.random.default_rng(3).normal(size=(60, 6)), columns=list("abcdef"))
     frame.iloc[0, [0, 5]] = frame.iloc[1, [1, 2]] = frame.iloc[2, [3, 4]] = np.nan
     assert not bf.impute(frame, m=2, rng=0)[0].isna().any().any()
@@ -110,3 +111,56 @@ def test_bad_input_names_its_cause():
         bf.pool([bf.OneSample(X), bf.TwoSample(X, Y)])
     with pytest.raises(bf.InputError, match="too few distinct values"):
         bf.impute({"a": [np.nan] * 10, "b": X})
+
+
+def interaction_data(rows, rng):
+    x, z, helper = rng.normal(size=(3, rows))
+    arm = rng.choice(["a", "b"], rows)
+    y = 1 + x + 0.5 * z + 0.8 * x * z - 0.6 * x * (arm == "b") + 0.5 * helper + 0.5 * rng.normal(size=rows)
+    return pd.DataFrame({"y": y, "x": x, "z": z, "arm": arm, "helper": helper})
+
+
+@pytest.mark.parametrize("lost", [["y"], ["x"], ["x", "z", "y", "helper"]], ids=str)
+def test_interactions_survive_imputation(lost):
+    rng, formula = np.random.default_rng(6), "y ~ x * z + x * arm"
+    frame = interaction_data(3000, rng)
+    # At random given what is seen, so that dropping the rows would bias the slopes.
+    chance = special.expit(frame["helper" if lost == ["y"] else "y"] - 1.5) if len(lost) == 1 else 0.15
+    for name in lost:
+        frame[name] = frame[name].mask(rng.random(3000) < chance)
+    pooled = bf.pool(bf.LinearModel(formula, each) for each in bf.impute(frame, 15, rng=0, formula=formula))
+    assert pooled.names == ("Intercept", "x", "z", "armb", "x:z", "x:armb")
+    errors = pooled.cov.diagonal() ** 0.5
+    assert np.all(abs(pooled.values - [1, 1, 0.5, 0, 0.8, -0.6]) < 4 * errors)
+    assert errors.max() < 0.04
+
+
+def test_an_outcome_is_imputed_on_the_formulas_scale(run, tmp_path):
+    frame = interaction_data(200, np.random.default_rng(7)).drop(columns="helper")
+    frame["y"] = np.exp(frame.y).mask(frame.index % 3 == 0)
+    frame.to_csv(tmp_path / "skewed.csv")
+    line = "regression skewed.csv --formula 'log(y) ~ x * z' --hypothesis 'x:z > .8' --no-check --json"
+    # Without auxiliary variables, imputing an outcome adds nothing to its complete rows.
+    observed, imputed = run(line), run(f"{line} --impute 400 --seed 0")
+    assert imputed["estimates"] == pytest.approx(observed["estimates"], abs=0.01)
+    assert imputed["table"]["H1"]["fit"] == pytest.approx(observed["table"]["H1"]["fit"], abs=0.05)
+    assert imputed["dropped"] == 0
+
+
+def test_imputations_that_do_not_suit_the_model_are_refused():
+    frame = interaction_data(100, np.random.default_rng(8))
+    frame["x"] = frame.x.mask(frame.index % 5 == 0)
+    plain = bf.impute(frame, 2, rng=0)[0]
+    assert bf.LinearModel("y - z ~ x + C(arm)", plain).n == 100
+    for formula in ("y ~ x * z", "y ~ exp(x)", "exp(y) ~ x"):
+        with pytest.raises(bf.InputError, match="formula="):
+            bf.LinearModel(formula, plain)
+    for formula in ("y ~ x + I(x^2)", "y ~ poly(x, 2)"):
+        with pytest.raises(bf.InputError, match="cannot be imputed here"):
+            bf.impute(frame, formula=formula)
+
+
+def test_an_imputation_with_thousands_of_levels_is_refused():
+    frame = {"y": [np.nan, *range(1, 10_000)], "school": [f"s{at % 3000}" for at in range(10_000)]}
+    with pytest.raises(bf.InputError, match="limit is 500.*school"):
+        bf.impute(frame)

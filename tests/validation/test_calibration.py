@@ -6,7 +6,7 @@ import pymc as pm
 import pytest
 
 import bfcheck as bf
-from tests.conftest import ROOT
+from tests.conftest import ROOT, SLEEP
 
 PRIOR = bf.Normal(mean=0.3, sd=0.5)
 
@@ -82,3 +82,16 @@ def test_error_rates(prior):
     print(f"{prior}: false alarms {alarms:.2%} of 400 seeds; caught in 60 seeds: {caught}")
     assert alarms <= 0.01
     assert min(caught.values()) >= 0.95
+
+
+def test_no_argument_is_ignored():
+    frame = dict(zip("xy", SLEEP))
+    models = bf.ModelComparison(bf.LinearModel("y ~ x", frame), bf.LinearModel("y ~ 1", frame))
+    for prior, options, name in [
+        (bf.JZS(), {"comparison": models, "null": (-0.1, 0.1)}, "null"),
+        (bf.JZS(), {"comparison": models, "n": 50}, "n"),
+        (PRIOR, {"method": "bridge"}, "method"),
+        ([coin(lambda: 0.5)] * 2, {"m": None}, "m"),
+    ]:
+        with pytest.raises(bf.InputError, match=f"^{name} would have no effect"):
+            bf.calibrate(prior, **options)

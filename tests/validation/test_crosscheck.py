@@ -1,18 +1,21 @@
+import itertools
 import math
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 import bfcheck as bf
 from bfcheck.models.density import numpy_backend as program
 from bfcheck.models.designs.t_test import model as t_test_model
+from bfcheck.models.estimators.proposal_fit import fit_proposal
 from bfcheck.validation.verdict import judge, overall
-from tests.conftest import SLEEP, informative_source, reference, t_test_case
+from tests.conftest import SLEEP, informative_source, reference, simulated_sources, t_test_case
 
 PAPER = bf.NormalSet(mean=(0, 0.5), var=(0.5, 3))
 TRIAL = bf.NormalSet(mean=(0, 1), sd=(0.1, 1))
@@ -174,3 +177,119 @@ def test_the_report_says_when_the_approximation_changes_the_winner():
 @pytest.mark.parametrize("case", reference("t_test")["cases"])
 def test_every_reference_t_test_agrees(case):
     assert bf.crosscheck(*t_test_case(case), rng=0).verdict == "agree"
+
+
+@pytest.mark.parametrize("name", reference("bain_on_simulated_data")["cases"])
+def test_each_source_agrees_from_its_raw_data(name):
+    text = reference("bain_on_simulated_data")["cases"][name]["hypotheses"]
+    check = bf.crosscheck(
+        simulated_sources()[name], f"{text}; {text.split(';')[0].replace('=', '>')}", methods="smc", rng=0
+    )
+    assert check.verdict == "agree"
+    assert ("taken on trust" in str(check)) == (name == "logistic")
+    assert ("Full model" in str(check)) == (name not in ("logistic", "standardized"))
+
+
+def test_a_search_that_tries_only_the_corners_disagrees(monkeypatch, calcium):
+    monkeypatch.setattr("bfcheck.closed_form.numerics.search._NODES", np.array([0.0, 1.0]))
+    assert bf.robust_bayes_factor(calcium, TRIAL).upper == pytest.approx(2.94, abs=0.005)
+    check = bf.crosscheck(calcium, TRIAL, rng=0)
+    assert (check.verdict, "passes an end" in str(check)) == ("disagree", True)
+    # Here the peak is far narrower than the grid.
+    assert bf.crosscheck(from_t(3, 10**6, 10**6), bf.NormalSet(mean=(0, 1), sd=1e-4), rng=0).verdict == "disagree"
+
+
+def test_the_full_model_is_reported_for_bf_c_and_reaches_the_paragraph(tmp_path):
+    result = bf.informative(bf.LinearModel("x - y ~ 1", {"x": X, "y": Y}), "Intercept > 0")
+    check = bf.crosscheck(result, rng=0)
+    prior = stats.norm(0, np.std(X - Y, ddof=1))
+    likelihood = stats.t(9, np.mean(X - Y), stats.sem(X - Y))
+    above, below = (
+        integrate.quad(lambda mean: prior.pdf(mean) * likelihood.pdf(mean), *ends)[0] for ends in ((0, 20), (-20, 0))
+    )
+    assert (result.table.bf_c["H1"], above / below) == pytest.approx((41_130, 334), rel=2e-3)
+    assert np.all(abs(check.dataset["full_model_c"] - math.log(above / below)) < 4 * check.dataset["full_model_c_mcse"])
+    bf.write_report(result, tmp_path / "page.html", check=check)
+    assert (
+        "materially off, by a factor of 123 for BF.c of H1"
+        in (tmp_path / "page.html").read_text().split('id="methods"')[1]
+    )
+
+
+def test_repeated_measures_have_the_full_model_of_their_differences():
+    both, paired = bf.RepeatedMeasures({"a": X}), bf.OneSample(X)
+    first, second = (
+        bf.crosscheck(*each, methods="smc", rng=0).dataset["full_model_c"]
+        for each in ((both, "a > 0"), (paired, "x > 0"))
+    )
+    assert first.values == pytest.approx(second.values, abs=0.003)
+
+
+def means(*values):
+    return bf.Estimates(dict(zip("abcdefgh", values)), np.eye(len(values)), n=100)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (means(12, 12, 12), "(a, b, c) > 0"),
+        (means(9, 8, -9), "a > b > c; b > a > c"),
+        (means(1, 2, 3), "; ".join(map(">".join, itertools.permutations("abc")))),
+        (means(3, 4, 2, 3), "a > 0; b > 0; c > 0 & d > 0"),
+        (means(0, 1), "-6 < a < 6; -6 < a < b < 6"),
+        (means(5, 6, 4, 5, 2, 1, 3, 2), "(a, b, c, d) > (e, f, g, h) > 0"),
+        (means(0, 1, 5, 6, 2, 1), "(a, b) > (c, d) > (e, f)"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_rare_and_empty_complements_are_covered(source, text):
+    check = bf.crosscheck(source, text, fractions=(1, 2), methods="smc", rng=0)
+    assert check.verdict == "agree", check
+    assert {"BF.c of H1 at fraction 1", "fit of Hc at fraction 2"} <= set(check.dataset["quantity"].values)
+
+
+def test_options_and_products_are_checked():
+    data = bf.TwoSample(X, Y[:5])
+    single = bf.informative(data, "x = y; x > y", single_fraction=True, prior_weights=[1, 5])
+    product = bf.product_bayes_factor([single, bf.informative(bf.TwoSample(X[:4], Y), "y < x")])
+    assert [bf.crosscheck(each, methods="smc", rng=0).verdict for each in (single, product)] == ["agree"] * 2
+    with pytest.raises(bf.InputError, match="priors would have no effect"):
+        bf.crosscheck(bf.sequential(data, PAPER), TRIAL)
+
+
+def test_a_check_is_tied_to_its_data_priors_and_options(tmp_path):
+    data = bf.TwoSample(X, Y)
+    of_priors, of_text = (bf.crosscheck(data, each, methods="smc", rng=0) for each in (bf.Cauchy(), "x > y"))
+    claimed = bf.crosscheck(data, bf.Cauchy(), methods="smc", claim=right, rng=0)
+    for write in (bf.save, bf.write_report):
+        write(bf.robust_bayes_factor(bf.TwoSample(list(X), list(Y)), bf.Cauchy()), tmp_path / "out", check=of_priors)
+        write(bf.informative(data, "x>y", 2), tmp_path / "out", check=of_text)
+        for result, check, part in [
+            (bf.robust_bayes_factor(bf.TwoSample(X + 1e-9, Y), bf.Cauchy()), of_priors, "their data"),
+            (bf.robust_bayes_factor(data, bf.Cauchy(scale=0.7071)), of_priors, "their priors"),
+            (bf.robust_bayes_factor(data, bf.Cauchy(), null=(-0.1, 0.1)), of_priors, "their null"),
+            (bf.sequential(data, bf.Cauchy()), of_priors, "kind of analysis"),
+            (bf.robust_bayes_factor(data, bf.Cauchy()), claimed, "claimed formula"),
+            (bf.informative(data, "x < y"), of_text, "their hypotheses"),
+            (bf.informative(data, "x > y", 4), of_text, "their fractions"),
+            (bf.informative(data, "x > y", prior_weights=[1, 9]), of_text, "their prior weights"),
+        ]:
+            with pytest.raises(bf.InputError, match=part):
+                write(result, tmp_path / "out", check=check)
+
+
+def test_smc_says_what_it_ran(calcium, monkeypatch):
+    check = bf.crosscheck(calcium, TRIAL, methods="smc", rng=0)
+    assert [fit.final for fit in check.temperatures] == [(1.0,)] * 2
+    assert all(fit.pilot[-1] == 1 for fit in check.temperatures)
+    assert "smc was importance sampling" in str(check)
+
+    # A proposal this far off forces the final runs to temper.
+    def displaced(*arguments):
+        return replace(proposal := fit_proposal(*arguments), centres=proposal.centres + 3, reflects=False)
+
+    monkeypatch.setattr("bfcheck.models.estimators.smc.fit_proposal", displaced)
+    check = bf.crosscheck(calcium, bf.Normal(mean=0.5, sd=0.3), methods="smc", tolerance=0.05, rng=0)
+    assert all(len(fit.final) > 1 for fit in check.temperatures)
+    assert (check.verdict, "sequential Monte Carlo through" in str(check)) == ("agree", True)
+    assert check.max_abs_diff["smc"] < 4 * check.dataset["mcse"].item()

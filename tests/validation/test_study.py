@@ -127,3 +127,42 @@ def test_another_study_or_a_newer_format_is_refused(tmp_path):
 @pytest.mark.parametrize("name", ["study", "approximation"])
 def test_the_examples_are_valid(name):
     assert np.prod(read_study(ROOT / "examples" / f"{name}.toml").shape) > 50
+
+
+def test_two_different_studies_cannot_both_claim_a_folder(tmp_path, monkeypatch):
+    from concurrent.futures import ThreadPoolExecutor
+
+    from bfcheck.validation.study import folder
+
+    def slowly(path, content):
+        time.sleep(0.3 * (path.name == "study.json"))
+        write(path, content)
+
+    write = folder.write_atomically
+    monkeypatch.setattr(folder, "write_atomically", slowly)
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(bf.study, QUICK | {"seed": seed}, tmp_path, workers=1) for seed in (1, 2)]
+    assert sorted("different study" in str(run.exception()) for run in runs) == [False, True]
+
+
+def test_a_lost_scheduler_says_how_to_resume(tmp_path):
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+
+        def stop_once(done, total):
+            if done == 2:
+                cluster.sync(cluster.scheduler.close)
+
+        with pytest.raises(bf.InputError, match="was lost.*same command to resume"):
+            bf.study(QUICK | {"repetitions": 100}, tmp_path, scheduler=cluster.scheduler_address, progress=stop_once)
+    assert finished(tmp_path) >= 2
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
+    from bfcheck.validation.study import workers
+
+    monkeypatch.setattr(workers, "sys", type("sys", (), {"platform": "win32"}))
+    with workers._local(64) as pool:
+        assert pool.width == pool.executor._max_workers == 61

@@ -30,7 +30,7 @@ def _grouping_term(terms: Terms) -> Sequence[Predictor] | None:
     if len(with_factors) != 1 or not all(each.levels and each.contrasts is None for each in with_factors[0]):
         return None
     others = [each for term in terms if term is not with_factors[0] for each in term]
-    return None if any(each is part for each in others for part in with_factors[0]) else with_factors[0]
+    return None if set(others) & set(with_factors[0]) else with_factors[0]
 
 
 def _cells(term: Sequence[Predictor]) -> tuple[np.ndarray, list[str]]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from bfcheck.problems.data.estimates import MAX_PARAMETERS
 from bfcheck.problems.formulas.model_frame import Predictor
-from bfcheck.support.errors import InputError
+from bfcheck.support.errors import InputError, listing
 
 type Terms = Sequence[Sequence[Predictor]]
 
@@ -33,25 +33,44 @@ def require_few_parameters(parameters: float) -> None:
         )
 
 
-def _parameters(terms: Terms, intercept: bool) -> int:
-    """Count the columns without making them. A term spans its numbers times every subset of its factors."""
-    spans: dict[frozenset[int], int] = {frozenset(): 1} if intercept else {}
-    for term in terms:
+def _effects(term: Sequence[Predictor], with_all_levels: Sequence[Predictor]) -> Iterator[frozenset[Predictor]]:
+    """The effects that a term spans. A factor that is coded with all its levels also brings the term without it."""
+    for size in range(len(with_all_levels) + 1):
+        yield from (frozenset(term) - frozenset(left_out) for left_out in combinations(with_all_levels, size))
+
+
+def _require_buildable(terms: Terms, intercept: bool) -> None:
+    """Count the columns without making them, and refuse a model whose columns R would choose differently."""
+    spanned: set[frozenset[Predictor]] = {frozenset()} if intercept else set()
+    in_r, has_constant = set(spanned), intercept
+    for place, term in enumerate(terms):
         factors = [each for each in term if each.levels]
         require_few_parameters(math.prod(each.width + bool(each.levels) for each in term))
-        for size in range(len(factors) + 1):
-            for some in combinations(factors, size):
-                parts = [*some, *(each for each in term if not each.levels)]
-                spans[frozenset(map(id, parts))] = math.prod(each.width for each in parts)
-    return sum(spans.values())
+        spanned.update(_effects(term, factors))
+        # R takes a factor's contrasts if the rest of the term lies within an earlier term, even one that does not span
+        # it.
+        whole = [
+            each
+            for each in factors
+            if len(term) > 1 and not any(set(term) - {each} <= set(earlier) for earlier in terms[:place])
+        ]
+        if factors and not has_constant:
+            whole, has_constant = list(dict.fromkeys([factors[0], *whole])), True
+        in_r.update(_effects(term, whole))
+    require_few_parameters(sum(math.prod(each.width for each in effect) for effect in spanned))
+    if lost := sorted(":".join(sorted(each.name for each in effect)) or "1" for effect in spanned - in_r):
+        raise InputError(
+            f"The formula has interactions without {listing(lost)}, and R would then fit fewer columns than they "
+            f"span, depending on their order. Add {' + '.join(lost)} to it."
+        )
 
 
 def by_formulaic(terms: Terms, intercept: bool, rows: int) -> DesignMatrix:
     """Have formulaic code the factors and multiply the variables, which it knows only as v0, v1 and so on."""
     import formulaic
 
-    keys = {id(each): f"v{place}" for place, each in enumerate(chain.from_iterable(terms))}
-    predictors = {keys[id(each)]: each for each in chain.from_iterable(terms)}
+    keys = {each: f"v{place}" for place, each in enumerate(chain.from_iterable(terms))}
+    predictors = {keys[each]: each for each in chain.from_iterable(terms)}
     context: dict[str, object] = {}
     for key, each in predictors.items():
         if each.levels:
@@ -59,7 +78,7 @@ def by_formulaic(terms: Terms, intercept: bool, rows: int) -> DesignMatrix:
             context[key] = formulaic.transforms.C(codes, each.contrasts)  # type: ignore[arg-type]
         else:
             context[key] = each.values if each.values.ndim == 1 else dict(enumerate(each.values.T, 1))
-    written = [":".join(keys[id(each)] for each in term) for term in terms]
+    written = [":".join(keys[each] for each in term) for term in terms]
     built = formulaic.Formula(" + ".join([str(int(intercept)), *written]), _ordering="none").get_model_matrix(
         pd.DataFrame(index=range(rows)), context=context, output="numpy", na_action="ignore"
     )
@@ -81,7 +100,7 @@ def by_formulaic(terms: Terms, intercept: bool, rows: int) -> DesignMatrix:
 
 def design_matrix(terms: Terms, intercept: bool, rows: int) -> DesignMatrix:
     """Return the columns of the terms, after a first one of ones if there is an intercept."""
-    require_few_parameters(_parameters(terms, intercept))
+    _require_buildable(terms, intercept)
     if any(each.levels or each.values.ndim > 1 for term in terms for each in term):
         return by_formulaic(terms, intercept, rows)
     # Products of numbers need no coding, and formulaic would be most of the time of a small analysis.

@@ -201,10 +201,9 @@ def _basis(name: str) -> Callable[..., pd.DataFrame]:
 
         known = as_numbers(x).dropna()
         options = {{"intercept": "include_intercept"}.get(key, key): whole(value) for key, value in options.items()}
-        made = TRANSFORMS[name](known.to_numpy(), *map(whole, arguments), **options, _state={}).__wrapped__
+        made = TRANSFORMS[name](known.to_numpy(), *map(whole, arguments), **options, _state={})
+        made = getattr(made, "__wrapped__", made)
         matrix = np.column_stack(list(made.values())) if isinstance(made, dict) else made
-        if name == "bs" and not options.get("include_intercept"):
-            matrix = matrix[:, 1:]
         return pd.DataFrame(matrix, known.index).reindex(x.index)
 
     return basis

@@ -28,7 +28,7 @@ from bfcheck.support.errors import InputError, listing
 _RARE_LEVEL = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Predictor:
     """One variable on the right of a formula.
 
