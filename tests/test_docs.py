@@ -1,6 +1,7 @@
 """Runs the code in the README, the manual and the notebooks."""
 
 import doctest
+import inspect
 import re
 import shlex
 
@@ -68,3 +69,14 @@ def test_notebooks_run_and_hold_their_outputs(path):
     notebook = nbformat.read(path, as_version=4)
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": path.parent}}).execute()
+
+
+@pytest.mark.parametrize("name", bf.__all__)
+def test_help_has_its_sections(name):
+    each = getattr(bf, name)
+    sections = set(re.findall(r"(?m)^\s*(\w+)\n\s*---", each.__doc__))
+    if inspect.isfunction(each):
+        assert {"Parameters", "Returns", "Examples"} <= sections
+        assert [key for key in inspect.signature(each).parameters if not re.search(rf"\b{key}\b", each.__doc__)] == []
+    else:
+        assert "Attributes" in sections or "Examples" in sections

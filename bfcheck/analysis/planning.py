@@ -27,7 +27,17 @@ MAX_N = 10**7
 
 @dataclass(frozen=True, repr=False)
 class Plan(Printable):
-    """The smallest `n`, per group, at which the interval passes `threshold` with the wanted probability."""
+    """A planned sample size, as `plan` returns it.
+
+    Attributes
+    ----------
+    n : int
+        The smallest size of each group at which the interval passes `threshold` with the wanted probability.
+    probability, mcse : float
+        The simulated probability at that size, and its standard error.
+    curve : dict
+        The probability at each size that was tried.
+    """
 
     n: int
     #: The standard error of `n` that comes from simulating.

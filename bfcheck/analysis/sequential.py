@@ -32,7 +32,14 @@ def _running(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True, repr=False)
 class Sequential(Printable):
-    """The robust interval at each step. `observations` counts the values seen in all groups together."""
+    """The robust interval at each step, as `sequential` returns it.
+
+    Attributes
+    ----------
+    observations : ndarray
+        The number of values seen at each step, in all groups together.
+    log_lower, log_upper : ndarray
+    """
 
     data: Sample
     observations: np.ndarray

@@ -21,7 +21,7 @@ REMEDIES = {
         "It may leave the prior unnormalised. If it is a Potential, say which part it belongs to with "
         "potentials={name: 'prior' or 'likelihood'}. Give a constrained variable's parents proper priors."
     ),
-    "unnormalised_likelihood": "PyMC leaves a constant out of this law's density. Write it as an MvNormal.",
+    "unnormalised_likelihood": "PyMC leaves a constant out of this distribution's density. Write it as an MvNormal.",
     "imputations": "A few imputations dominate the average. Make more of them.",
 }
 # The codes whose threshold is a least value.
@@ -30,7 +30,16 @@ _FLOORS = ("ess", "overlap", "imputations")
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One check on an estimate: what was measured, on what, and whether it passed."""
+    """One check on an estimate.
+
+    Attributes
+    ----------
+    code, subject : str
+        What was measured, and on what. docs/verdicts.md explains each code.
+    value, threshold : float
+    passed : bool
+    remedy : str
+    """
 
     code: str
     value: float

@@ -12,7 +12,12 @@ _LOG_RANGE = 700
 
 
 class Verdict(StrEnum):
-    """A verdict. It compares equal to its name in lower case."""
+    """A verdict. It compares equal to its name in lower case.
+
+    Attributes
+    ----------
+    AGREE, DISAGREE, INCONCLUSIVE
+    """
 
     AGREE = "agree"
     DISAGREE = "disagree"

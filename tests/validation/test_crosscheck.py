@@ -286,7 +286,7 @@ def test_smc_says_what_it_ran(calcium, monkeypatch):
 
     # A proposal this far off forces the final runs to temper.
     def displaced(*arguments):
-        return replace(proposal := fit_proposal(*arguments), centres=proposal.centres + 3, reflects=False)
+        return replace(proposal := fit_proposal(*arguments), centres=proposal.centres + 1.5, df=6.0, reflects=False)
 
     monkeypatch.setattr("bfcheck.models.estimators.smc.fit_proposal", displaced)
     check = bf.crosscheck(calcium, bf.Normal(mean=0.5, sd=0.3), methods="smc", tolerance=0.05, rng=0)

@@ -27,10 +27,14 @@ _LINES = 6
 
 @dataclass(frozen=True, repr=False)
 class Exceedance(Printable):
-    """The priors under which BF10 exceeds `k`.
+    """The priors under which BF10 exceeds `k`, as `RobustBayesFactor.exceeds` returns them.
 
-    `answer` is "all", "none" or "some". For "some", each of `regions` maps hyperparameters to a value or
-    an interval. A box is described at evenly spaced spreads, and at the spread of its largest BF10.
+    Attributes
+    ----------
+    answer : {"all", "none", "some"}
+    regions : tuple of dict
+        For "some", each maps hyperparameters to a value or an interval. A box is described at evenly spaced spreads,
+        and at the spread of its largest BF10.
     """
 
     k: float

@@ -14,6 +14,12 @@ from bfcheck.support.sobol import sobol_blocks
 # Past these counts the exact decompositions give way to sampling, so the cost is never exponential.
 _MOST_INTERSECTIONS = 40
 _MOST_CELLS = 300
+# Points in a block, and the share of them outside from which they are simply counted.
+_POINTS, _COUNTABLE = 4096, 0.01
+# Splitting keeps this share at each level, and then moves the points so many times, at about this acceptance.
+_LEVEL_SHARE, _LEVEL_MOVES, _LEVEL_ACCEPTANCE = 0.25, 10, 0.35
+# The relative error of a first look at each cell, which only decides how well it must be known.
+_ROUGH = 0.1
 _NOTHING = Probability(-math.inf, 0.0)
 
 
@@ -122,7 +128,7 @@ class Outside:
     def _by_cells(self, normal: NormalVector) -> Probability:
         if not self._cells:
             return _NOTHING
-        rough = [normal.of(cell, 0.1, at) for at, cell in enumerate(self._cells, 1)]
+        rough = [normal.of(cell, _ROUGH, at) for at, cell in enumerate(self._cells, 1)]
         shares = special.softmax([each.log for each in rough])
         # Independent errors add in quadrature, so a small cell may be known less well.
         allowed = TOLERANCE / np.sqrt(shares + 1e-300)
@@ -148,19 +154,19 @@ class Outside:
         def normal_points(count: int) -> np.ndarray:
             return special.ndtri(sobol_blocks(1, count, dim, rng)[0])
 
-        if np.mean(depth(normal_points(4096)) < 0) > 0.01:
+        if np.mean(depth(normal_points(_POINTS)) < 0) > _COUNTABLE:
             count = 2 ** min(18, (2**24 // (dim + len(rows))).bit_length())
             shares = [
-                np.mean([np.mean(depth(piece) < 0) for piece in np.split(normal_points(count), count // 4096)])
+                np.mean([np.mean(depth(piece) < 0) for piece in np.split(normal_points(count), count // _POINTS)])
                 for _ in range(BLOCKS)
             ]
             return from_blocks(np.log(shares))
 
         def by_levels() -> float:
-            points, log_share, stride = normal_points(4096), 0.0, 0.6
+            points, log_share, stride = normal_points(_POINTS), 0.0, 0.6
             depths = depth(points)
             while True:
-                level = max(float(np.quantile(depths, 0.25)), 0.0)
+                level = max(float(np.quantile(depths, _LEVEL_SHARE)), 0.0)
                 kept = np.flatnonzero(depths < level)
                 if not len(kept) or stride < 1e-6:
                     return -math.inf
@@ -169,10 +175,10 @@ class Outside:
                     return log_share
                 chosen = np.resize(rng.permutation(kept), len(depths))
                 points, depths = points[chosen], depths[chosen]
-                for _ in range(10):
+                for _ in range(_LEVEL_MOVES):
                     trial = math.sqrt(1 - stride**2) * points + stride * rng.standard_normal(points.shape)
                     accepted = (trial_depths := depth(trial)) < level
                     points[accepted], depths[accepted] = trial[accepted], trial_depths[accepted]
-                    stride = min(stride * math.exp(accepted.mean() - 0.35), 1.0)
+                    stride = min(stride * math.exp(accepted.mean() - _LEVEL_ACCEPTANCE), 1.0)
 
         return from_blocks(np.array([by_levels() for _ in range(BLOCKS)]))

@@ -46,11 +46,18 @@ def _log_columns(fit: Masses, complexity: Masses, log_weights: np.ndarray) -> di
 
 @dataclass(frozen=True, repr=False)
 class Informative(Printable):
-    """The evaluation of informative hypotheses.
+    """The evaluation of informative hypotheses, as `informative` returns it.
 
-    In `table`, `bf_u` and `bf_c` are the evidence for a row's hypothesis against the unconstrained one and
-    against its own complement. `pmp_a` are posterior probabilities among the hypotheses, `pmp_b` with Hu
-    added and `pmp_c` with Hc added. `rel_error` bounds the numerical error of a row's masses and Bayes factors.
+    Attributes
+    ----------
+    table : DataFrame
+        `bf_u` and `bf_c` are the evidence for a row's hypothesis against the unconstrained one and against its own
+        complement. `pmp_a` are posterior probabilities among the hypotheses, `pmp_b` with Hu added and `pmp_c` with Hc
+        added. `rel_error` bounds the numerical error of a row's masses and Bayes factors.
+    bf_matrix : DataFrame
+    J, b
+        The number of independent constraints, and the fraction of each group.
+    estimates, posterior_cov, prior_cov
     """
 
     masses: FitAndComplexity

@@ -11,6 +11,7 @@ from bfcheck.support.checks import Numbers
 from bfcheck.support.display import plain
 from bfcheck.support.errors import InputError, listing
 
+# Each share costs one more evaluation of the table, and ten give its error to a quarter.
 _JACKKNIFE_SHARES = 10
 
 
@@ -25,7 +26,13 @@ def _missing_information(added: np.ndarray, total: np.ndarray, imputations: int,
 
 
 class Pooled(Estimates):
-    """Rubin's pooled estimates and total covariance, whose sizes are the effective ones."""
+    """Rubin's pooled estimates and total covariance, as `pool` returns them.
+
+    Attributes
+    ----------
+    lambda_, n_eff : float or array
+        The fraction of missing information and the effective size, of each group if there are groups.
+    """
 
     def __init__(self, parts: Sequence[Estimates], sources: Sequence[Source] = ()) -> None:
         first, count = parts[0], len(parts)

@@ -18,7 +18,12 @@ BLOCKS = 16
 #: Reported errors are this many standard errors: Student's 99.9% point for that many blocks.
 COVERAGE = 4.07
 _ROUNDING = 1e-12
+# The budget of one probability: a few seconds.
 _MOST_COORDINATES = 2**26
+# Each block starts with so many points, and is evaluated in pieces that stay in the cache.
+_FIRST_POINTS, _PIECE = 256, 512
+# Dependent rows are tilted for by so many passes over so many points.
+_RETILTS, _RETILT_POINTS = 3, 2048
 
 
 class Probability(NamedTuple):
@@ -89,8 +94,8 @@ def probability(region: HalfSpaces, tolerance: float = TOLERANCE, seed: int = 0)
         fine, rough = np.exp(log_weights - log_weights.max()) @ weights
         if (error := abs(rough / fine - 1) + 1e-10) < tolerance:
             return Probability(min(float(log_weights.max()) + math.log(fine), 0.0), error)
-    for _ in range(0 if integrand.full_rank else 3):
-        integrand.retilt(sobol_blocks(1, 2048, dim, rng)[0])
+    for _ in range(0 if integrand.full_rank else _RETILTS):
+        integrand.retilt(sobol_blocks(1, _RETILT_POINTS, dim, rng)[0])
     return _by_sobol(integrand, tolerance, rng)
 
 
@@ -98,10 +103,10 @@ def _by_sobol(integrand: Tilted, tolerance: float, rng: np.random.Generator) -> 
     """Double each block's Sobol sequence until the error is within the tolerance or the budget is spent."""
     dim = integrand.rank - 1
     shifts, log_sums = digital_shifts(BLOCKS, dim, rng), np.full(BLOCKS, -np.inf)
-    done, count = 0, 256
+    done, count = 0, _FIRST_POINTS
     while True:
-        for start in range(done, count, 512):
-            cube = shifted_sobol(shifts, start, min(start + 512, count))
+        for start in range(done, count, _PIECE):
+            cube = shifted_sobol(shifts, start, min(start + _PIECE, count))
             log_weights = integrand.log_weights(cube.reshape(-1, dim)).reshape(BLOCKS, -1)
             log_sums = log_sum(np.column_stack([log_sums.clip(-1e300), log_weights]))
         result = from_blocks(log_sums - math.log(count))

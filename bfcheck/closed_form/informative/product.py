@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Product(Printable):
-    """`table` has a row for each hypothesis that all studies tested, and `by_study` each study's ln BF.c."""
+    """The product Bayes factor, as `product_bayes_factor` returns it.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each hypothesis that all studies tested.
+    by_study : DataFrame
+        Each study's ln BF.c.
+    left_out : tuple of str
+    """
 
     table: pd.DataFrame
     by_study: pd.DataFrame

@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Sensitivity(Printable):
-    """The evaluation at each fraction."""
+    """Informative hypotheses at several fractions, as `sensitivity` returns them.
+
+    Attributes
+    ----------
+    results : dict
+        The `Informative` result at each fraction.
+    table, interval : DataFrame
+    """
 
     results: dict[float, Informative]
 

@@ -10,6 +10,10 @@ from bfcheck.support.checks import Numbers
 
 #: Terms this many e-folds below the largest are left out: 2e-9 of it.
 NEGLIGIBLE = 20.0
+# Where the rough rule is this close to the fine one, the fine one is good to about 1e-12.
+_ROUGH_TOLERANCE = 3e-7
+# Halving stops at the precision of floats, or when an integral has so many open panels that they show only noise.
+_MOST_HALVINGS, _MOST_PANELS = 60, 512
 
 
 def log_sum(log_terms: np.ndarray) -> Numbers:
@@ -74,14 +78,13 @@ def _gauss_pair() -> tuple[np.ndarray, np.ndarray]:
 def log_integral(log_f: Callable[[np.ndarray, np.ndarray], np.ndarray], breaks: np.ndarray) -> np.ndarray:
     """Return ln of the integral of exp(log_f(case, x)) over each row of sorted breakpoints.
 
-    Panels are halved until the rough rule is within 3e-7 of the total, which puts the fine one near 1e-12.
-    The breakpoints must bracket every peak.
+    Panels are halved until two rules agree. The breakpoints must bracket every peak.
     """
     nodes, weights = _gauss_pair()
     case, panel = np.nonzero(np.diff(breaks) > 0)
     left, width = breaks[case, panel], np.diff(breaks)[case, panel]
     settled = np.full(len(breaks), -np.inf)
-    for depth in range(60):
+    for depth in range(_MOST_HALVINGS):
         values = log_f(case[:, None], left[:, None] + width[:, None] * nodes)
         top = values.max(axis=1)
         fine, rough = (np.exp(values - top[:, None]) @ weights).T * width
@@ -90,8 +93,8 @@ def log_integral(log_f: Callable[[np.ndarray, np.ndarray], np.ndarray], breaks: 
         total = settled.copy()
         np.logaddexp.at(total, case, log_area)
         # Rounding in a huge log integrand is noise that no amount of halving removes.
-        allowed = total + np.log(3e-7 + 1e-13 * abs(total))
-        done = (log_error <= allowed[case]) | (depth == 59) | (np.bincount(case)[case] > 512)
+        allowed = total + np.log(_ROUGH_TOLERANCE + 1e-13 * abs(total))
+        done = (log_error <= allowed[case]) | (depth == _MOST_HALVINGS - 1) | (np.bincount(case)[case] > _MOST_PANELS)
         np.logaddexp.at(settled, case[done], log_area[done])
         if done.all():
             break

@@ -10,6 +10,12 @@ type Functions = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Nodes close to the ends tell an extreme at an end from one just inside it.
 _NODES = np.concatenate([[0, 1e-6, 1e-3], np.linspace(0, 1, 25)[1:-1], [1 - 1e-3, 1 - 1e-6, 1]])
 _GOLDEN = (3 - 5**0.5) / 2
+# A peak is polished until its bracket's values differ by this share, or the bracket is at the precision of floats.
+_FLAT, _MOST_POLISHES = 1e-9, 70
+# Enough to place a crossing to 1e-10.
+_BISECTIONS = 30
+# Problems are searched so many at a time, which bounds the memory.
+_BLOCK = 4096
 
 
 def extremes(f: Functions, problems: int) -> tuple[np.ndarray, np.ndarray]:
@@ -18,7 +24,7 @@ def extremes(f: Functions, problems: int) -> tuple[np.ndarray, np.ndarray]:
     Every local extreme of a grid is polished by golden-section search. A single peak is found however
     narrow it is, because its neighbours on the grid bracket it.
     """
-    blocks = [_extremes(f, block) for block in np.array_split(np.arange(problems), 1 + problems // 4096)]
+    blocks = [_extremes(f, block) for block in np.array_split(np.arange(problems), 1 + problems // _BLOCK)]
     places, values = np.concatenate(blocks, axis=-1)
     return places, values
 
@@ -34,8 +40,8 @@ def _extremes(f: Functions, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     left, best, right = _NODES[node], _NODES[node + 1], _NODES[node + 2]
     height = inner[side, problem, node]
     at_left, at_right = signed[side, problem, node], signed[side, problem, node + 2]
-    for _ in range(70):
-        active = np.flatnonzero(height - np.minimum(at_left, at_right) > 1e-9 * np.maximum(1, abs(height)))
+    for _ in range(_MOST_POLISHES):
+        active = np.flatnonzero(height - np.minimum(at_left, at_right) > _FLAT * np.maximum(1, abs(height)))
         if not len(active):
             break
         a, b, c = left[active], best[active], right[active]
@@ -61,7 +67,7 @@ def above(f: Functions, problems: int, level: float) -> list[list[tuple[float, f
     high = f(np.arange(problems)[:, None], nodes) > level
     problem, node = np.nonzero(high[:, :-1] != high[:, 1:])
     left, right = nodes[problem, node], nodes[problem, node + 1]
-    for _ in range(30 if len(problem) else 0):
+    for _ in range(_BISECTIONS if len(problem) else 0):
         middle = (left + right) / 2
         like_left = (f(problem, middle) > level) == high[problem, node]
         left, right = np.where(like_left, middle, left), np.where(like_left, right, middle)

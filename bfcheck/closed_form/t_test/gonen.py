@@ -18,7 +18,11 @@ type Formula = Callable[[Numbers, Numbers, Numbers, Numbers], Numbers]
 
 @cache
 def _standard_nodes(octave: int) -> np.ndarray:
-    """Trapezoid nodes, in posterior standard deviations of ln R, for chi laws with at least 2^octave df."""
+    """Trapezoid nodes, in posterior standard deviations of ln R, for chi distributions with at least 2^octave df.
+
+    The range reaches where the integrand is below 1e-10: 7 to the right, and further to the left, where few degrees
+    of freedom give a long tail. The step holds the trapezoid rule's error at that level too.
+    """
     k = 2.0**octave
     return np.arange(-6.6 - 48 / k - 4 / math.sqrt(k), 7.0, 0.9 / (1 + 2 / math.sqrt(k)))
 

@@ -10,7 +10,10 @@ from bfcheck.closed_form.t_test.gonen import likelihood_peak, log_bf_normal, log
 from bfcheck.support.checks import Numbers
 from bfcheck.support.errors import InputError
 
+#: Below this t, the share of a half-normal posterior on its side underflows.
 LOWEST_T = -30.0
+# The integral reaches this many of the likelihood's widths beyond its peak, where that has fallen by e^40.
+_REACH = 9
 
 
 def _log_kernel(prior_df: float, start: Numbers, offset: Numbers) -> Numbers:
@@ -71,8 +74,8 @@ def log_bf_truncated(
 
     peak, width = likelihood_peak(t, df)
     peak = np.clip(peak, lower, upper) - centre
-    first = np.maximum(lower - centre, np.minimum(peak, 0) - 9 * width)
-    last = np.minimum(upper - centre, np.maximum(peak, 0) + 9 * width)
+    first = np.maximum(lower - centre, np.minimum(peak, 0) - _REACH * width)
+    last = np.minimum(upper - centre, np.maximum(peak, 0) + _REACH * width)
     narrowest = np.minimum(scale / np.maximum(1, abs(start)), last - first)
     ladder = narrowest[:, None] * ((last - first) / narrowest)[:, None] ** np.linspace(0, 1, 6)
     around_peak = peak[:, None] + width[:, None] * np.array([-8, -4, -1.5, 1.5, 4, 8])

@@ -12,8 +12,8 @@ from bfcheck.models.estimators.proposal import Proposal
 
 type LogDensity = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-#: The share of accepted moves that step sizes are tuned to (Beskos and others, 2013, find 0.65 best).
-ACCEPTANCE = 0.7
+# The share of accepted moves that step sizes are tuned to (Beskos and others, 2013, find 0.65 best).
+_ACCEPTANCE = 0.7
 # Stan's threshold for a divergence, in energy.
 _DIVERGENT = 1000
 _WARM_UP, _KEPT, _LEAPFROGS = 8, 8, 3
@@ -44,9 +44,9 @@ def first_step_size(dim: int) -> float:
     return 1.5 * dim**-0.25
 
 
-def tuned(step_size: float, accepted: float) -> float:
+def tuned(step_size: float, accepted: float, wanted: float = _ACCEPTANCE) -> float:
     """The next step size, after a move of which this share was accepted."""
-    return step_size * math.exp(1.5 * (accepted - ACCEPTANCE))
+    return step_size * math.exp(1.5 * (accepted - wanted))
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -80,7 +80,7 @@ def _jump(density: Density, state: State, proposal: Proposal, rng: np.random.Gen
 
 
 def short_chains(
-    density: Density, dim: int, rng: np.random.Generator, thin: int = 1, jumps: Proposal | None = None
+    density: Density, dim: int, rng: np.random.Generator, thin: int, acceptance: float, jumps: Proposal | None = None
 ) -> Chains:
     """Sample a density that is near the standard normal, by many short chains side by side.
 
@@ -96,8 +96,7 @@ def short_chains(
         if jumps is not None:
             state = _jump(density, state, jumps, rng)
         if move < 0:
-            # Aiming above the usual acceptance keeps short chains from repeating a point.
-            step_size = tuned(step_size, moved.mean() - 0.15)
+            step_size = tuned(step_size, moved.mean(), acceptance) / (1 + 10 * np.mean(~(gain < _DIVERGENT)))
             if move >= 2 - _WARM_UP * thin and move < -2:
                 # The points' covariance, drawn towards the last one as far as their number leaves it in doubt.
                 trust = len(state.points) / (len(state.points) + 4 * dim)

@@ -4,8 +4,11 @@ import numpy as np
 
 from bfcheck.models.density.densities import Densities, FamilyMember, Standardised, defined
 
+# The step of the differences that give the curvature, in standard deviations of the current guess.
 _DIFFERENCE = 1e-3
+# Multiples of Newton's step to try, since far from the mode it can be much too short or too long.
 _STEP_LENGTHS = np.array([1, 4, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 0])
+# Beyond this, the curvature costs more than turning the coordinates saves.
 _MOST_RIDGE_DIMENSIONS = 300
 # The ratio of longest to shortest axis from which turning the coordinates saves NUTS many steps.
 _RIDGE = 8

@@ -20,6 +20,8 @@ from bfcheck.support.diagnostics import Diagnostic, failures
 MAX_ANCHORS = 16
 # A member is served well enough if its weights are this efficient, relative to those of the anchor's own member.
 _GOOD_SHARE = 0.75
+# Below this efficiency, a fit of its own costs a member less than more points would.
+_WASTEFUL = 0.5
 # Members are evaluated together up to this many points, which stay in the cache.
 _BATCH = 2**15
 # Failures that more points can cure.
@@ -87,7 +89,8 @@ class FamilyEvidence:
             count = min(int(self._counts[poor].max()), self._most_count(fit))
             found = self._reweigh(fit, np.array(poor), count)
             for member, integral in found.items():
-                if _quality(integral) >= _quality(self._integrals.get(member, integral)):
+                before = self._integrals.get(member, integral)
+                if _quality(integral) >= _quality(before) or (member == chosen and _failed(before)):
                     self._integrals[member], self._fit_of[member], self._counts[member] = (
                         integral,
                         len(self._fits) - 1,
@@ -141,8 +144,12 @@ class FamilyEvidence:
         return int(sum(counts)) * BLOCKS * self._family.densities.dim
 
     def refine(self, mcse: np.ndarray | float) -> bool:
-        """Estimate the wanting members afresh: with more points, or else from other fits. False if nothing can help."""
-        goals, members, changed = np.broadcast_to(mcse, len(self._counts)), self.wanting(mcse), False
+        """Estimate the wanting members afresh, by fits of their own or with more points. False if spent."""
+        fits, found = len(self._fits), self._integrals
+        self._add_anchors(
+            [each for each in self.wanting(mcse).tolist() if _failed(found[each]) or found[each].efficiency < _WASTEFUL]
+        )
+        goals, members, changed = np.broadcast_to(mcse, len(self._counts)), self.wanting(mcse), len(self._fits) > fits
         for place in np.unique(self._fit_of[members]):
             fit, own = self._fits[place], members[self._fit_of[members] == place]
             counts = np.minimum(
@@ -157,6 +164,4 @@ class FamilyEvidence:
                 some = own[(counts == count) & (counts > self._counts[own])]
                 self._integrals |= self._reweigh(fit, some, int(count))
                 self._counts[some], changed = count, True
-        fits = len(self._fits)
-        self._add_anchors([member for member in members.tolist() if _failed(self._integrals[member])])
-        return changed or len(self._fits) > fits
+        return changed

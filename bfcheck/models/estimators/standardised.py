@@ -19,6 +19,9 @@ from bfcheck.support.diagnostics import failures
 # The nuisance priors are improper, so tempering starts from a Student-t that is wider than any standardised member.
 _REFERENCE_DF = 6.0
 _PILOT_PARTICLES = 512
+# Each try of the short chains: how many times longer, and its share of accepted moves, which is high so that few points
+# repeat.
+_TRIES = ((1, 0.85), (3, 0.95), (10, 0.99))
 # Searches for other modes start from so many points, this many standard deviations out.
 _FAR_POINTS, _FAR = 16, 4.0
 # The points in each block at first: as many as keep a family's first pass near this many coordinates, within limits.
@@ -30,14 +33,12 @@ class _StandardTarget:
     density: FamilyMember
 
     def chains(self, rng: np.random.Generator) -> Chains:
-        dim = self.density.family.dim
-        chains = short_chains(self.density, dim, rng)
-        if failures(chains.diagnostics):
-            # The density has a long tail or a second mode, which a tempered pilot finds and jumps then reach.
-            jumps = Pilot(self.density, self.start(rng), rng).proposal
-            for thin in (2, 8):
-                if not failures((chains := short_chains(self.density, dim, rng, thin, jumps)).diagnostics):
-                    break
+        dim, jumps = self.density.family.dim, None
+        for thin, acceptance in _TRIES:
+            if not failures((chains := short_chains(self.density, dim, rng, thin, acceptance, jumps)).diagnostics):
+                break
+            # The density may have a long tail or a second mode, which a tempered pilot finds and jumps then reach.
+            jumps = jumps or Pilot(self.density, self.start(rng), rng).proposal
         return chains
 
     def start(self, rng: np.random.Generator) -> Start:

@@ -17,7 +17,16 @@ from bfcheck.support.errors import InputError, listing
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Printable):
-    """`table` has a row for each model. Its `log_bf` is the evidence for that model against the first one."""
+    """Models compared by their evidence, as `compare` returns them.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each model. Its `log_bf` is the evidence for that model against the first one.
+    log_bf, log_bf_mcse : DataFrame
+        Every pair.
+    reliable : bool
+    """
 
     table: pd.DataFrame
     #: The failed checks, each naming its model.
@@ -69,6 +78,22 @@ class Comparison(Printable):
 
 def compare(evidences: Mapping[str, Evidence], prior_weights: Mapping[str, float] | None = None) -> Comparison:
     """Compare models by their evidence. Models whose improper priors do not cancel are refused.
+
+    Parameters
+    ----------
+    evidences : dict
+        Each model's name and the result of `evidence`.
+    prior_weights : dict, optional
+        Each model's prior weight; equal by default.
+
+    Returns
+    -------
+    Comparison
+        Its `table` has each model's ln BF against the first, and its posterior probability, with their errors.
+
+    References
+    ----------
+    Kass and Raftery (1995), Bayes factors.
 
     Examples
     --------

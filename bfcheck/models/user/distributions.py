@@ -1,4 +1,4 @@
-"""Which laws a model's variables are built from, also inside mixtures, time series and `pymc.dims`."""
+"""Which distributions a model's variables are built from, also inside mixtures, time series and `pymc.dims`."""
 
 from collections.abc import Iterable, Iterator
 
@@ -36,11 +36,11 @@ def _names(variables: Iterable[Tensor], by_user: bool = False) -> Iterator[str]:
             yield from ("Censored" for each in ancestors([variable]) if isinstance(core(each), RNGConsumerOp))
 
 
-def has_distribution(model: pm.Model, rv: Tensor, laws: Iterable[str]) -> bool:
-    """Whether a variable's own law, as opposed to its parents', holds one whose name contains any of `laws`."""
+def has_distribution(model: pm.Model, rv: Tensor, distributions: Iterable[str]) -> bool:
+    """Whether a variable's own distribution, and not a parent's, holds one with any of these in its name."""
     others = set(model.basic_RVs) - {rv}
     names = set(_names(each for each in own_part(model, rv) if each not in others))
-    return any(law in name for law in laws for name in names)
+    return any(distribution in name for distribution in distributions for name in names)
 
 
 def require_continuous(model: pm.Model) -> None:

@@ -28,7 +28,15 @@ from bfcheck.support.threads import single_threaded
 
 @dataclass(frozen=True, repr=False)
 class Evidence(Printable):
-    """`log_ml` is the natural log of the marginal likelihood, and `mcse` its Monte Carlo standard error."""
+    """A model's marginal likelihood, as `evidence` returns it.
+
+    Attributes
+    ----------
+    log_ml, mcse : float
+        Its natural log, and the Monte Carlo standard error of that.
+    reliable : bool
+        False if one of the `diagnostics` failed.
+    """
 
     log_ml: float
     mcse: float
@@ -115,10 +123,21 @@ def evidence(
         A fit of this model by any sampler. Without it the model is sampled here. SMC needs none.
     method : {"bridge", "smc"}
         Bridge sampling is the faster. SMC starts from the prior, and so finds separate modes.
+    rng : int or Generator, optional
     target_mcse, max_points
         Points are added until the standard error is this small, or until there are this many.
     potentials : dict, optional
         Says of a `pm.Potential`, by name, whether it is part of the "prior" or of the "likelihood".
+
+    Returns
+    -------
+    Evidence
+        `log_ml` with its `mcse`. Use it only if it is `reliable`.
+
+    References
+    ----------
+    Meng and Wong (1996), Simulating ratios of normalizing constants via a simple identity; Del Moral, Doucet and Jasra
+    (2006), Sequential Monte Carlo samplers.
 
     Examples
     --------

@@ -47,7 +47,7 @@ class UserModel:
         #: Whether a circular variable was given coordinates other than PyMC's.
         self.unrolled = False
         self.free = list(model.free_RVs)
-        #: Whether a free variable's law depends on an observed one, which forward draws would ignore.
+        #: Whether a free variable's distribution depends on an observed one, which forward draws would ignore.
         self.conditions_on_data = not set(ancestors(self.free)).isdisjoint(model.observed_RVs) or any(
             rv.owner is observed.owner for rv in self.free for observed in model.observed_RVs
         )

@@ -14,7 +14,7 @@ from bfcheck.models.user.model import UserModel
 from bfcheck.support.diagnostics import Diagnostic
 from bfcheck.support.errors import choice, unknown
 
-# Laws that PyMC defines only up to a constant.
+# Distributions that PyMC defines only up to a constant.
 _UNNORMALISED = ("CAR",)
 # A penalty this large is a wall: its exponential is 0 in floating point.
 _WALL = -700
@@ -51,7 +51,7 @@ class _Graph:
         return [rv for rv in self.user.free if rv in found]
 
     def is_restricted(self, rv: Tensor) -> bool:
-        """Whether a transform other than the law's own may confine the variable to part of its support."""
+        """Whether a transform other than the distribution's own may confine the variable to part of its support."""
         transform = self.model.rvs_to_transforms[rv]
         default = _default_transform(core(rv), rv)
         if transform is None or transform is default:
@@ -96,9 +96,9 @@ class _Graph:
     def improper_text(self, term: Tensor) -> str:
         if term in self.user.free:
             transform = getattr(self.model.rvs_to_transforms[term], "name", "") if self.is_restricted(term) else ""
-            law = type(core(term)).__name__.removesuffix("RV")
+            distribution = type(core(term)).__name__.removesuffix("RV")
             shape = self.initial[term.name].shape
-            return f"{term.name} ~ {law}{list(shape) or ''} {transform}".strip()
+            return f"{term.name} ~ {distribution}{list(shape) or ''} {transform}".strip()
         fingerprint = hashlib.sha256(" ".join(f"{value + 0.0:.7g}" for value in self.probe(term)[:256]).encode())
         return (
             f"a Potential on {', '.join(sorted(rv.name for rv in self.parents(term)))} (#{fingerprint.hexdigest()[:6]})"
@@ -124,8 +124,8 @@ def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[
     """Sort a model's Potentials into prior and likelihood, and find what is improper or unnormalised."""
     graph = _Graph(user, initial)
     potentials = {each.name: each for each in user.model.potentials}
-    for name in declared.keys() - potentials.keys():
-        raise unknown("Potential", name, potentials)
+    if strangers := declared.keys() - potentials.keys():
+        raise unknown("Potential", strangers.pop(), potentials)
     flat = [rv for rv in user.free if has_distribution(user.model, rv, ["FlatRV"])]
     roles = {name: choice(role, "role", ("prior", "likelihood")) for name, role in declared.items()}
     for name in potentials.keys() - roles.keys():

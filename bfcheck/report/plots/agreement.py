@@ -1,15 +1,34 @@
 """The sampled Bayes factors against the closed form."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from bfcheck.report.plots.style import as_bayes_factors, axes, require, series
 
+if TYPE_CHECKING:
+    from bfcheck.validation.crosscheck.result import CrossCheck
 
-def plot_agreement(result: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw each sampled value's gap from the closed form, with its 99.9% band, against the tolerance."""
+
+def plot_agreement(result: "CrossCheck", *, ax: Axes | None = None) -> Axes:
+    """Draw each sampled value's gap from the closed form, with its 99.9% band, against the tolerance.
+
+    Parameters
+    ----------
+    result : CrossCheck
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> ax = bf.plot_agreement(bf.crosscheck(bf.OneSample.from_t(2.5, 30), bf.NormalSet(sd=(0.5, 1)), rng=1))
+    """
     require(result, "max_abs_diff", "crosscheck")
     ax, data = axes(ax), result.dataset
     closed_form = data["closed_form"].values.ravel()

@@ -1,15 +1,34 @@
 """The reliability diagram."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
 from bfcheck.report.plots.style import COLOURS, axes
 from bfcheck.support.errors import InputError
 
+if TYPE_CHECKING:
+    from bfcheck.validation.calibration.assessment import Calibration
 
-def plot_calibration(result: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw how often H1 made the data against the probability that the Bayes factor gave it."""
+
+def plot_calibration(result: "Calibration", *, ax: Axes | None = None) -> Axes:
+    """Draw how often H1 made the data against the probability that the Bayes factor gave it.
+
+    Parameters
+    ----------
+    result : Calibration
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> ax = bf.plot_calibration(bf.calibrate(bf.Cauchy(), rng=1))
+    """
     if "predicted" not in getattr(result, "dataset", ()):
         raise InputError(f"This plot takes the result of calibrate(), but got {type(result).__name__}.")
     ax, data = axes(ax), result.dataset

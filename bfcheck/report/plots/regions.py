@@ -1,7 +1,7 @@
 """Prior and posterior over a hypothesis's region: the picture of fit and complexity."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,10 +11,13 @@ from bfcheck.report.plots.style import COLOURS, axes, literal, require
 from bfcheck.support.display import from_log
 from bfcheck.support.errors import InputError, choice
 
+if TYPE_CHECKING:
+    from bfcheck.closed_form.informative.evaluation import Informative
+
 _SHADE = "0.85"
 
 
-def _slice(result: Any, label: str, shown: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+def _slice(result: "Informative", label: str, shown: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """The hypothesis's equalities, rows and bounds that concern only the shown parameters, and whether that is all."""
     hypothesis = result.question.set.hypotheses[list(result.hypotheses).index(label)]
     rows, bounds = hypothesis.inequalities
@@ -28,12 +31,30 @@ def _slice(result: Any, label: str, shown: list[int]) -> tuple[np.ndarray, np.nd
 
 
 def plot_regions(
-    result: Any, hypothesis: str = "H1", *, parameters: Sequence[str] | None = None, ax: Axes | None = None
+    result: "Informative", hypothesis: str = "H1", *, parameters: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the prior and the posterior of one or two parameters over a hypothesis of `informative`.
+    """Draw the prior and the posterior of one or two parameters over a hypothesis.
 
-    The fit is the posterior's mass in the shaded region and the complexity is the prior's. By default the
-    parameters are the first two that the hypothesis constrains.
+    The fit is the posterior's mass in the shaded region, and the complexity is the prior's.
+
+    Parameters
+    ----------
+    result : Informative
+    hypothesis : str
+        Its label.
+    parameters : list of str, optional
+        By default the first two that the hypothesis constrains.
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> ax = bf.plot_regions(bf.informative(bf.TwoSample([1, 2, 4], [0, 1, 1]), "x > y"))
     """
     require(result, "prior_cov", "informative")
     label = choice(hypothesis, "hypothesis", result.hypotheses)
@@ -48,7 +69,7 @@ def plot_regions(
     shown = [names.index(choice(name, "parameter", names)) for name in parameters]
     centre = result.question.set.centre[shown]
     chosen = list(parameters)
-    laws = {
+    curves = {
         "prior": (centre, result.prior_cov.loc[chosen, chosen].to_numpy(), COLOURS[1], "--"),
         "posterior": (
             result.estimates[chosen].to_numpy(),
@@ -58,13 +79,13 @@ def plot_regions(
         ),
     }
     ends = np.array(
-        [mean + side * 2.8 * np.sqrt(cov.diagonal()) for mean, cov, *_ in laws.values() for side in (-1, 1)]
+        [mean + side * 2.8 * np.sqrt(cov.diagonal()) for mean, cov, *_ in curves.values() for side in (-1, 1)]
     )
     grids = np.linspace(ends.min(axis=0), ends.max(axis=0), 2001 if len(shown) == 1 else 401).T
     equalities, rows, bounds, whole = _slice(result, label, shown)
     points = np.stack(np.meshgrid(*grids), axis=-1) - centre
     margin = (points @ rows.T - bounds).min(axis=-1, initial=np.ptp(ends))
-    for name, (mean, cov, colour, dash) in laws.items():
+    for name, (mean, cov, colour, dash) in curves.items():
         if len(shown) == 1:
             x = np.union1d(grids[0], mean[0] + np.sqrt(cov[0, 0]) * np.linspace(-4, 4, 201))
             ax.plot(x, stats.norm.pdf(x, mean[0], np.sqrt(cov[0, 0])), dash, color=colour, label=name)

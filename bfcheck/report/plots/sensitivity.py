@@ -1,14 +1,33 @@
 """Bayes factors of informative hypotheses against the fraction."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
 from bfcheck.report.plots.style import as_bayes_factors, axes, literal, require, series
 
+if TYPE_CHECKING:
+    from bfcheck.closed_form.informative.sensitivity import Sensitivity
 
-def plot_sensitivity(result: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw each hypothesis's BF.u at the fractions of `sensitivity`."""
+
+def plot_sensitivity(result: "Sensitivity", *, ax: Axes | None = None) -> Axes:
+    """Draw each hypothesis's BF.u against the fraction.
+
+    Parameters
+    ----------
+    result : Sensitivity
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> ax = bf.plot_sensitivity(bf.sensitivity(bf.TwoSample([1, 2, 4], [0, 1, 1]), "x = y"))
+    """
     require(result, "interval", "sensitivity")
     ax, fractions = axes(ax), sorted(result.results)
     ax.axhline(0, color="black", linewidth=0.8)

@@ -1,16 +1,37 @@
 """The robust interval as the observations come in."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
 from bfcheck.report.plots.style import COLOURS, as_bayes_factors, axes, require
 from bfcheck.support.checks import number
 
+if TYPE_CHECKING:
+    from bfcheck.analysis.sequential import Sequential
 
-def plot_sequential(result: Any, *, threshold: float = 10.0, ax: Axes | None = None) -> Axes:
-    """Draw the band of `sequential`, with lines at a threshold and its inverse."""
+
+def plot_sequential(result: "Sequential", *, threshold: float = 10.0, ax: Axes | None = None) -> Axes:
+    """Draw the robust interval as the observations come in.
+
+    Parameters
+    ----------
+    result : Sequential
+    threshold : float
+        Lines mark it and its inverse.
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> ax = bf.plot_sequential(bf.sequential(bf.OneSample([1.2, 2.4, 1.3, 0.1, 1.8]), bf.Cauchy()))
+    """
     require(result, "first_past", "sequential")
     ax = axes(ax)
     level = math.log(number(threshold, "threshold", minimum=1))

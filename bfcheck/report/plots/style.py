@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 
 from bfcheck.support.display import from_log, printable
 from bfcheck.support.errors import InputError
@@ -55,13 +56,13 @@ class _RoundFactors(ticker.Locator):
         return np.log(values[values > 0]) + decade * math.log(10)
 
 
-def as_bayes_factors(axis: Any) -> None:
+def as_bayes_factors(axis: Axis) -> None:
     """Label an axis of ln BF with Bayes factors. Plotting the logs copes with values past the range of floats."""
     axis.set_major_locator(_RoundFactors())
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: from_log(value)))
 
 
-def require(result: Any, attribute: str, maker: str) -> None:
+def require(result: object, attribute: str, maker: str) -> None:
     """Refuse a result of the wrong kind."""
     if not hasattr(type(result), attribute) and attribute not in getattr(result, "__dict__", ()):
         raise InputError(f"This plot takes the result of {maker}(), but got {type(result).__name__}.")

@@ -72,7 +72,23 @@ def _experts(ax: Axes, surface: xr.DataArray) -> None:
 
 
 def plot_surface(result: RobustBayesFactor, *, ax: Axes | None = None) -> Axes:
-    """Draw BF10 over the set of a robust Bayes factor, with its extremes and the line where it is 1."""
+    """Draw BF10 over a set of priors, with its extremes and the line where it is 1.
+
+    Parameters
+    ----------
+    result : RobustBayesFactor
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bfcheck as bf
+    >>> ax = bf.plot_surface(bf.robust_bayes_factor(bf.OneSample.from_t(2.5, 30), bf.CauchySet(scale=(0.1, 2))))
+    """
     require(result, "surface", "robust_bayes_factor")
     if result.data.shape:
         raise InputError("A surface shows one data set, but the data are an array. Pick one case.")

@@ -25,7 +25,14 @@ _MOST_LOG_ODDS = 30.0
 
 @dataclass(frozen=True, repr=False)
 class Calibration(Printable):
-    """`dataset` holds each simulation, each test, and the bins of the reliability diagram."""
+    """The outcome of simulation-based calibration, as `calibrate` returns it.
+
+    Attributes
+    ----------
+    verdict : {"agree", "disagree", "inconclusive"}
+    dataset : Dataset
+        Each simulation, each test, and the bins of the reliability diagram.
+    """
 
     verdict: Verdict
     dataset: xr.Dataset

@@ -38,6 +38,7 @@ def calibrate(
     datasets : int
     claim : callable, optional
         ``claim(data, prior)`` returns ln BF10, in the closed form's place.
+    rng : int or Generator, optional
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
     comparison : ModelComparison

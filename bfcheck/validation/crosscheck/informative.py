@@ -42,11 +42,12 @@ def _table_numbers(
 ) -> Iterator[Printed]:
     """Each cell of a table that holds a number, or should. `places` is (column, row)."""
     table, logs, count = result.table, result.log_table, len(result.hypotheses)
-    rows_of = {"bf_c": range(count), "pmp_a": range(count), "pmp_b": range(count + 1)}
+    own = list(range(count))
+    rows_of = {"bf_c": own, "pmp_a": own, "pmp_b": [*own, count], "pmp_c": [*own, count + 1]}
     # A posterior probability is only as good as the roughest row.
     rough = table["rel_error"].where(table["rel_error"] > 2 * ACCURACY, 0).to_numpy()
     for column, name in enumerate(COLUMNS):
-        for row in rows_of.get(name, [*range(count), count + 1]):
+        for row in rows_of.get(name, range(count + 2)):
             needs_complement = row > count or name == "pmp_c"
             value = as_printed(logs[name][row], table[name].iloc[row])
             if needs_complement and (not with_complement or (sampled_empty and column >= _BF_U and math.isnan(value))):
@@ -61,7 +62,7 @@ def _derived_numbers(result: Sensitivity, first: int) -> Iterator[Printed]:
     labels, values = list(result.hypotheses), []
     for fraction, each in result.results.items():
         logs, plain = each.log_bf_matrix.to_numpy(), each.bf_matrix.to_numpy()
-        for row, column in itertools.permutations(range(len(labels)), 2):
+        for row, column in np.ndindex(logs.shape):
             values.append(
                 (
                     f"{labels[row]} against {labels[column]} at fraction {fraction:g}",
@@ -82,7 +83,7 @@ def _derived_numbers(result: Sensitivity, first: int) -> Iterator[Printed]:
 def _derived_values(table: np.ndarray) -> list[np.ndarray]:
     """From sampled (..., fraction, column, row) tables. No sampled fraction passes an end that is their extreme."""
     bf_u, bf_c = (table[..., column, :-2] for column in (_BF_U, _BF_C))
-    pairs = (bf_u[..., :, None] - bf_u[..., None, :])[..., ~np.eye(bf_u.shape[-1], dtype=bool)]
+    pairs = bf_u[..., :, None] - bf_u[..., None, :]
     return [pairs, *(extreme(each, axis=-2) for each in (bf_u, bf_c) for extreme in (np.min, np.max))]
 
 

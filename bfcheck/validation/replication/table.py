@@ -69,7 +69,13 @@ class Row:
 
 @dataclass(frozen=True, repr=False)
 class Replication(Printable):
-    """Every recomputed number."""
+    """Published numbers beside their recomputation, as `replicate` returns them.
+
+    Attributes
+    ----------
+    rows : tuple
+        Each has a `status`, and gives its plain values by `record()`.
+    """
 
     rows: tuple[Row, ...]
 
