@@ -5,18 +5,23 @@ from dataclasses import dataclass
 
 #: Each code's remedy. docs/verdicts.md explains them.
 REMEDIES = {
-    "r_hat": "The chains disagree. Run them longer, reparameterise, or use method='smc' for separate modes.",
-    "ess": "The chains carry too little information. Take more draws or reparameterise.",
-    "divergences": "NUTS missed part of the posterior. Raise target_accept, use a non-centred form, or try SMC.",
-    "pareto_k": "A few points dominate the estimate. Reparameterise so that the posterior has lighter tails.",
-    "overlap": "The proposal misses the posterior. Take more draws, reparameterise, or try the other method.",
+    "r_hat": "The chains disagree. Run them longer, leave out the fit, or use method='smc'.",
+    "ess": "The chains carry too little information. Take more draws, or use method='smc'.",
+    "divergences": "The chains missed part of the posterior. Raise target_accept, or use method='smc'.",
+    "pareto_k": "A few points dominate the estimate. Try the other method, or priors with lighter tails.",
+    "overlap": "The proposal misses the posterior. Take more draws, raise max_points, or try the other method.",
     "iteration": "The bridge iteration did not settle. Take more draws or use method='smc'.",
     "draw_mismatch": "The draws and the model's density disagree. Sample again, or use method='smc'.",
-    "missed_mode": "The posterior has a mode that the chains never visited. Use method='smc'.",
-    "unseen_mass": "Part of the posterior, such as a funnel's neck, was not sampled. Use a non-centred form or SMC.",
+    "missed_mode": "The posterior has a mode that the chains never visited. Leave out the fit, or use method='smc'.",
+    "unseen_mass": "Part of the posterior was not sampled. Leave out the fit, or try the other method.",
+    "latent_error": "The latent values were not integrated out accurately enough. Narrow their scale's prior.",
+    "tilted_prior": (
+        "A constant that depends on it is missing from that density, which changes its prior. Fix its value, and "
+        "multiply the variable by it instead."
+    ),
     "different_data": "The models observe different values. Fit them to the same data, on the same scale.",
     "tempering": "SMC did not reach the posterior. Reparameterise, or use method='bridge'.",
-    "mcse": "The budget ran out with a large error. Raise max_points or reparameterise.",
+    "mcse": "The budget ran out with a large error. Raise max_points, take more draws, or try the other method.",
     "unnormalised_prior": (
         "It may leave the prior unnormalised. If it is a Potential, say which part it belongs to with "
         "potentials={name: 'prior' or 'likelihood'}. Give a constrained variable's parents proper priors."

@@ -1,5 +1,7 @@
 """What the estimators see of a model: unnormalised log densities over arrays of points."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -8,23 +10,28 @@ import numpy as np
 
 #: A symbolic tensor or variable. PyTensor's own annotations do not describe its operators.
 type Tensor = Any
-type Pointwise = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 class Densities(Protocol):
     """A family of densities on the same space. Points are (members, count, dim)."""
 
-    dim: int
+    @property
+    def dim(self) -> int: ...
+
+    @property
+    def has_gradient(self) -> bool:
+        """If not, `with_gradient` gives zeros for it, and moves are steered by a fitted density instead."""
 
     def log_p(self, points: np.ndarray, members: np.ndarray) -> np.ndarray: ...
 
     def with_gradient(self, points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
-    def pointwise(self, member: int) -> Pointwise: ...
-
 
 class Density(Protocol):
     """One density. Points are (count, dim)."""
+
+    @property
+    def has_gradient(self) -> bool: ...
 
     def log_p(self, points: np.ndarray) -> np.ndarray: ...
 
@@ -42,6 +49,10 @@ class FamilyMember:
 
     family: Densities
     index: int = 0
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.family.has_gradient
 
     def log_p(self, points: np.ndarray) -> np.ndarray:
         """The log density at each point."""
@@ -68,6 +79,10 @@ class Mirrored:
     density: Density
     centre: np.ndarray
 
+    @property
+    def has_gradient(self) -> bool:
+        return self.density.has_gradient
+
     def log_p(self, points: np.ndarray) -> np.ndarray:
         """The log density at each point."""
         return symmetrised(self.density.log_p(points), self.density.log_p(2 * self.centre - points))
@@ -86,6 +101,7 @@ class Standardised:
 
     def __init__(self, family: Densities, centres: np.ndarray, factors: np.ndarray) -> None:
         self.family, self.centres, self.factors, self.dim = family, centres, factors, family.dim
+        self.has_gradient = family.has_gradient
         self._log_volume = np.linalg.slogdet(factors).logabsdet
 
     def _placed(self, points: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -102,16 +118,32 @@ class Standardised:
         log_p, gradient = self.family.with_gradient(self._placed(points, members), members)
         return log_p + self._log_volume[members, None], gradient @ self.factors[members]
 
-    def pointwise(self, member: int) -> Pointwise:
-        """One member's log density and gradient as a function of a single point."""
-        inner = self.family.pointwise(member)
-        centre = self.centres[member]
-        factor = self.factors[member]
-        log_volume = float(self._log_volume[member])
 
-        @np.errstate(invalid="ignore", over="ignore")
-        def at_point(point: np.ndarray) -> tuple[float, np.ndarray]:
-            log_p, gradient = inner(factor.dot(point) + centre)
-            return log_p + log_volume, gradient.dot(factor)
+class Wrapper(ABC):
+    """A family of one with no gradient, made from another density."""
 
-        return at_point
+    has_gradient = False
+
+    @abstractmethod
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """The log density at (count, dim) points."""
+
+    @np.errstate(all="ignore")
+    def log_p(self, points: np.ndarray, members: np.ndarray) -> np.ndarray:
+        flat = points.reshape(math.prod(points.shape[:2]), points.shape[2])
+        return self.at(flat).reshape(points.shape[:2]) if len(flat) else np.empty(points.shape[:2])
+
+    def with_gradient(self, points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.log_p(points, members), np.zeros(points.shape)
+
+
+def in_pieces(function: Callable[[np.ndarray], np.ndarray], points: np.ndarray, elements: int) -> np.ndarray:
+    """Apply a function that needs so many array `elements` for each point, to as many at a time as suit the cache."""
+    pieces = min(len(points), 1 + len(points) * elements // 2**18)
+    return np.concatenate([function(piece) for piece in np.array_split(points, pieces)])
+
+
+def log_sum_exp(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. Several times as fast as SciPy's."""
+    top = values.max(axis=-1, keepdims=True).clip(-1e300, 1e300)
+    return top[..., 0] + np.log(np.exp(values - top).sum(axis=-1))

@@ -1,44 +1,37 @@
 """The one adapter from a PyMC model to a log density over batches of unconstrained points."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
-from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.gradient import NullTypeGradError
+from pytensor.graph.basic import Constant
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import graph_replace, vectorize_graph
-from pytensor.graph.rewriting.basic import dfs_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.scan.op import Scan
+from pytensor.sparse.type import SparseTensorType
 from pytensor.tensor.random.type import RandomGeneratorType
 from pytensor.xtensor import as_xtensor
 
 from bfcheck.models.density.densities import Tensor
-from bfcheck.models.density.numpy_backend import NumpyFunction
+from bfcheck.models.density.numpy_backend import NumpyFunction, batched, checks_as_walls
 from bfcheck.support.errors import InputError
 
 # The largest intermediate array of a chunk: small enough for the cache, large enough to hide Python.
 _CHUNK_ELEMENTS = 2**15
-# A sampler that has made this many NumPy calls has spent about what a first compilation costs, and so compiles.
-# Counting calls and not seconds keeps a seed's result the same on every run.
-_PATIENCE = 12_000_000
 
 
 def shared_inputs(outputs: Sequence[Tensor]) -> list[Tensor]:
     """The data containers that these graphs read."""
     return [each for each in graph_inputs(outputs) if isinstance(each, SharedVariable)]
-
-
-def batched(variable: Tensor, *leading: int | None) -> Tensor:
-    """A symbolic input like `variable`, with batch axes in front."""
-    return pt.tensor(dtype=variable.dtype, shape=(*leading, *variable.type.shape))
 
 
 def unlabelled(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
@@ -52,11 +45,34 @@ def unlabelled(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> tuple[lis
     return [plain.get(each, each) for each in inputs], rewrite_graph(tensors, include=("lower_xtensor",))
 
 
-def _checks_as_walls(log_p: Tensor) -> Tensor:
-    """Make an invalid parameter give -inf. Left until after batching, one point's check would fail them all."""
-    graph = FunctionGraph(outputs=[log_p], clone=True, copy_inputs=False, copy_orphans=False)
-    dfs_rewriter(local_check_parameter_to_ninf_switch).rewrite(graph)
-    return graph.outputs[0]
+def _without_sparse(outputs: list[Tensor]) -> list[Tensor]:
+    """Sparse matrices take no batch axes. Compute what they alone give, and make their products sums by index."""
+    graph = FunctionGraph(outputs=outputs, clone=True, copy_inputs=False, copy_orphans=False)
+
+    def value(variable: Tensor) -> Tensor:
+        fixed = all(isinstance(each, Constant | SharedVariable) for each in graph_inputs([variable]))
+        return variable.eval(mode="FAST_COMPILE") if fixed else None
+
+    for node in graph.toposort():
+        sparse = [isinstance(each.type, SparseTensorType) for each in node.inputs]
+        result = node.outputs[0]
+        if not any(sparse) or isinstance(result.type, SparseTensorType):
+            continue
+        matrix = value(node.inputs[sparse.index(True)])
+        if (known := value(result)) is not None:
+            graph.replace(result, pt.as_tensor(known).astype(result.dtype))
+        elif type(node.op).__name__ in ("Dot", "StructuredDot") and matrix is not None:
+            entries, dense = (matrix if sparse[0] else matrix.T).tocoo(), node.inputs[sparse.index(False)]
+            dense = dense if sparse[0] else dense.T
+            sums = pt.zeros((entries.shape[0], *dense.shape[1:]))[entries.row].inc(
+                (dense[entries.col].T * entries.data).T
+            )
+            graph.replace(result, sums if sparse[0] else sums.T)
+        else:
+            raise InputError(
+                "Only a fixed sparse matrix, in a product, is supported. Make this one dense with .toarray()."
+            )
+    return graph.outputs
 
 
 class CompiledModel:
@@ -81,8 +97,9 @@ class CompiledModel:
         variables = model.free_RVs if variables is None else variables
         self.names = [variable.name for variable in variables]
         values = [model.rvs_to_values[variable] for variable in variables]
-        log_p = model.logp(terms)
-        self.data = shared_inputs([log_p])
+        logs = [pt.as_tensor(each, allow_xtensor_conversion=True) for each in model.logp(terms, sum=False)]
+        logs = _without_sparse(logs)
+        self.data = shared_inputs(logs)
         if any(isinstance(each.type, RandomGeneratorType) for each in self.data):
             raise InputError(
                 "The model's log density is random, as with pm.Minibatch or pm.Simulator. The evidence needs the "
@@ -90,12 +107,18 @@ class CompiledModel:
             )
         self.varying = set(varying)
         data = [each.type() for each in self.data]
-        inputs, (log_p,) = unlabelled(values + data, [graph_replace(log_p, dict(zip(self.data, data)), strict=False)])
+        inputs, logs = unlabelled(values + data, graph_replace(logs, dict(zip(self.data, data)), strict=False))
         self._values, self._data = inputs[: len(values)], inputs[len(values) :]
-        self._log_p = rewrite_pregrad(_checks_as_walls(log_p))
+        self.dtypes = [each.dtype for each in values]
+        self._terms = checks_as_walls(logs)
+        self._log_p = rewrite_pregrad(pt.add(0.0, *(each.sum() for each in self._terms)))
 
     @cached_property
     def _gradient(self) -> list[Tensor] | None:
+        # The gradient of a loop runs point by point, and costs more than it saves.
+        loops = any(each.owner and isinstance(each.owner.op, Scan) for each in ancestors([self._log_p]))
+        if loops or not all(dtype.startswith("float") for dtype in self.dtypes):
+            return None
         try:
             return pt.grad(self._log_p, self._values, disconnected_inputs="ignore")
         except (NotImplementedError, NullTypeGradError):
@@ -117,22 +140,14 @@ class CompiledModel:
         return self._over_batches([self._log_p])
 
     @cached_property
+    def terms(self) -> NumpyFunction:
+        """The elementwise terms that add up to the log density, as vectors."""
+        return self._over_batches([each if each.ndim == 1 else each.ravel() for each in self._terms])
+
+    @cached_property
     def with_gradient(self) -> NumpyFunction | None:
         """The log density and its gradient over (members, points), or None if it has no gradient."""
         return self._over_batches([self._log_p, *self._gradient]) if self._gradient else None
-
-    @cached_property
-    def pointwise(self) -> NumpyFunction | None:
-        """The log density and its gradient at one point, or None if it has no gradient."""
-        return NumpyFunction(self._values, self._data, [self._log_p, *self._gradient]) if self._gradient else None
-
-    @cached_property
-    def machine_code(self) -> Callable[..., list[Tensor]]:
-        """`pointwise` as PyTensor compiles it, with the data after the values."""
-        outputs = [self._log_p, *(self._gradient or ())]
-        return pm.compile(
-            [*self._values, *self._data], outputs, mode="NUMBA", on_unused_input="ignore", trust_input=True
-        )
 
 
 class ModelDensity:
@@ -157,31 +172,39 @@ class ModelDensity:
         ends = np.cumsum([math.prod(shape) for shape in self._shapes]).tolist()
         self._parts = [slice(start, end) for start, end in zip([0, *ends], ends)]
         self.dim: int = ends[-1]
-        self._chunks: dict[NumpyFunction, int] = {}
+        self._sizes: dict[NumpyFunction, np.ndarray] = {}
         self._bound: dict[NumpyFunction, tuple[bytes, Callable[..., list[Tensor]]]] = {}
 
     def _split(self, points: np.ndarray) -> list[np.ndarray]:
-        return [points[..., at].reshape(points.shape[:-1] + shape) for at, shape in zip(self._parts, self._shapes)]
+        return [
+            points[..., at].reshape(points.shape[:-1] + shape).astype(dtype, copy=False)
+            for at, shape, dtype in zip(self._parts, self._shapes, self._compiled.dtypes)
+        ]
 
     def _data_of(self, members: Tensor) -> list[Tensor]:
         return [value[members] if varies else value for value, varies in zip(self._data, self._varies)]
 
-    def _chunk(self, program: NumpyFunction, point: np.ndarray, member: np.ndarray) -> int:
-        """How many points go in a chunk, from how fast the largest intermediate array grows with them."""
-        if program not in self._chunks:
+    def _growth(self, program: NumpyFunction, point: np.ndarray, member: np.ndarray) -> np.ndarray:
+        """The elements that one more point adds to each intermediate array."""
+        if program not in self._sizes:
             data = self._data_of(member[:, None])
             two, three = (program.sizes(data, self._split(np.tile(point, (1, count, 1)))) for count in (2, 3))
-            per_point = max((three - two).max(), 1)
-            # A few points at a time share the reading of a large data matrix.
-            self._chunks[program] = max(min(_CHUNK_ELEMENTS // per_point, 8192), min(8, 2**22 // per_point), 1)
-        return self._chunks[program]
+            self._sizes[program] = three - two
+        return self._sizes[program]
 
-    def _evaluate(self, program: NumpyFunction, points: np.ndarray, members: np.ndarray, width: int) -> np.ndarray:
-        count = points.shape[1]
-        result = np.empty((len(members), count, width))
-        if not result.size:
-            return result
-        chunk = self._chunk(program, points[0, 0], members[:1])
+    def work(self, point: np.ndarray) -> int:
+        """How many array elements one log density computes. Each takes about a nanosecond or two."""
+        return int(self._growth(self._compiled.log_p, point, np.zeros(1, int)).sum())
+
+    def _chunks(
+        self, program: NumpyFunction, points: np.ndarray, members: np.ndarray
+    ) -> Iterator[tuple[tuple[slice, slice], list[np.ndarray]]]:
+        """Run a program on as many points at a time as suit the cache. Yield where they are, and its outputs."""
+        if not (count := points.shape[1]) or not len(members):
+            return
+        per_point = max(self._growth(program, points[0, 0], members[:1]).max(), 1)
+        # A few points at a time share the reading of a large data matrix.
+        chunk = max(min(_CHUNK_ELEMENTS // per_point, 8192), min(8, 2**19 // per_point), 1)
         together = max(chunk // count, 1)
         for first in range(0, len(members), together):
             some = slice(first, first + together)
@@ -189,46 +212,32 @@ class ModelDensity:
             if program not in self._bound or self._bound[program][0] != key:
                 self._bound[program] = key, program.bind(self._data_of(members[some, None]))
             for start in range(0, count, chunk):
-                block = result[some, start : start + chunk]
-                block[..., 0], *slopes = self._bound[program][1](*self._split(points[some, start : start + chunk]))
-                for slope, at, shape in zip(slopes, self._parts, self._shapes):
-                    whole = np.broadcast_to(slope, block.shape[:2] + shape)
-                    block[..., 1:][..., at] = whole.reshape(*block.shape[:2], -1)
-        return result
+                at = some, slice(start, start + chunk)
+                yield at, self._bound[program][1](*self._split(points[at]))
+
+    @property
+    def has_gradient(self) -> bool:
+        return self._compiled.with_gradient is not None
+
+    def terms(self, points: np.ndarray) -> Iterator[list[np.ndarray]]:
+        """The first member's terms at one chunk of (count, dim) points after another, each as (points, elements)."""
+        for (_, at), outputs in self._chunks(self._compiled.terms, points[None], np.zeros(1, int)):
+            yield [np.broadcast_to(each, (1, len(points[at]), each.shape[-1]))[0] for each in outputs]
 
     def log_p(self, points: np.ndarray, members: np.ndarray) -> np.ndarray:
         """The log density of each member at its own (count, dim) points."""
-        return self._evaluate(self._compiled.log_p, points, members, 1)[..., 0]
+        result = np.empty((len(members), points.shape[1]))
+        for at, (log_p,) in self._chunks(self._compiled.log_p, points, members):
+            result[at] = log_p
+        return result
 
     def with_gradient(self, points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The log density and its gradient; by central differences if the model defines none."""
-        if (program := self._compiled.with_gradient) is not None:
-            both = self._evaluate(program, points, members, 1 + self.dim)
-            return both[..., 0], both[..., 1:]
-        steps = 1e-6 * np.eye(self.dim)
-        with np.errstate(invalid="ignore"):
-            rises = [self.log_p(points + step, members) - self.log_p(points - step, members) for step in steps]
-        return self.log_p(points, members), np.stack(rises, axis=-1) / 2e-6
-
-    def pointwise(self, member: int) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
-        """One member's log density and gradient as a function of a single point."""
-        if (program := self._compiled.pointwise) is None:
-
-            def by_differences(point: np.ndarray) -> tuple[float, np.ndarray]:
-                log_p, gradient = self.with_gradient(point[None, None], np.array([member]))
-                return float(log_p[0, 0]), gradient[0, 0]
-
-            return by_differences
-        data = [np.asarray(value) for value in self._data_of(member)]
-        call = program.bind([value[()] for value in data])
-        patience = iter(range(_PATIENCE // (len(program) + 1)))
-        layout = [(at if shape else at.start, shape) for at, shape in zip(self._parts, self._shapes)]
-
-        def at_point(point: np.ndarray) -> tuple[float, np.ndarray]:
-            if next(patience, None) is None:
-                log_p, *slopes = self._compiled.machine_code(*self._split(point), *data)
-            else:
-                log_p, *slopes = call(*[point[at].reshape(shape) if shape else point[at] for at, shape in layout])
-            return float(log_p), np.concatenate(slopes, axis=None)
-
-        return at_point
+        """The log density and its gradient."""
+        result, gradient = np.empty((len(members), points.shape[1])), np.zeros((len(members), *points.shape[1:]))
+        if (program := self._compiled.with_gradient) is None:
+            return self.log_p(points, members), gradient
+        for at, (log_p, *slopes) in self._chunks(program, points, members):
+            result[at], block = log_p, gradient[at]
+            for slope, part, shape in zip(slopes, self._parts, self._shapes):
+                block[..., part] = np.broadcast_to(slope, block.shape[:2] + shape).reshape(*block.shape[:2], -1)
+        return result, gradient

@@ -4,24 +4,26 @@ Batches of thousands of points keep NumPy busy, so this is nearly as fast as mac
 fraction of a second where PyTensor's Numba and C backends compile for ten or more.
 """
 
-import functools
-import math
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.special
-from pytensor import scalar
+import pytensor.tensor as pt
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
+from pytensor.scan.op import Scan
 from pytensor.tensor import atleast_Nd
-from pytensor.tensor.blockwise import Blockwise
-from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+
+from bfcheck.models.density.array_forms import numpy_form
+from bfcheck.models.density.densities import Tensor
 
 type Step = tuple[Callable[..., Any], list[int], int]
 
@@ -57,151 +59,80 @@ _TIDIER = Mode(
 ).optimizer
 
 
-def _switch(condition: Any, chosen: Any, other: Any) -> Any:
-    # Most switches are checks of a parameter that hold everywhere, and can skip a pass over the data.
-    if condition.size * 4 <= chosen.size and np.broadcast(condition, chosen, other).shape == chosen.shape:
-        return chosen if condition.all() else np.where(condition, chosen, other)
-    return np.where(condition, chosen, other)
+@node_rewriter([pt.switch])
+def _one_softplus(graph: FunctionGraph, node: Apply) -> list[Tensor] | None:
+    """A logistic likelihood chooses between two costly values. Choose between their arguments instead."""
+    arguments = []
+    for branch in node.inputs[1:]:
+        inner = branch.owner.inputs[0] if branch.owner and branch.owner.op == pt.neg else None
+        if inner is None or not inner.owner or inner.owner.op != pt.softplus:
+            return None
+        arguments += inner.owner.inputs
+    chosen = -pt.softplus(pt.switch(node.inputs[0], *arguments))
+    return [chosen] if chosen.type == node.outputs[0].type else None
 
 
-def _matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A stack of products with one shared matrix is a single large product."""
-    if left.ndim > 2 and left.shape[-3] == 1 and right.shape[-1] == 1:
-        return (right[..., 0] @ left[..., 0, :, :].mT)[..., None]
-    if right.ndim > 2 and right.shape[-3] == 1 and left.shape[-2] == 1:
-        return (left[..., 0, :] @ right[..., 0, :, :])[..., None, :]
-    return left @ right
+def batched(variable: Tensor, *leading: int | None) -> Tensor:
+    """A symbolic input like `variable`, with batch axes in front."""
+    return pt.tensor(dtype=variable.dtype, shape=(*leading, *variable.type.shape))
 
 
-def _join(leading: int, axis: int, *parts: np.ndarray) -> np.ndarray:
-    batch = np.broadcast_shapes(*(part.shape[:leading] for part in parts))
-    return np.concatenate([np.broadcast_to(part, batch + part.shape[leading:]) for part in parts], leading + axis)
+def checks_as_walls(outputs: Sequence[Tensor]) -> list[Tensor]:
+    """Make an invalid parameter give -inf. Left until after batching, one point's check would fail them all."""
+    graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False, copy_orphans=False)
+    dfs_rewriter(local_check_parameter_to_ninf_switch).rewrite(graph)
+    return graph.outputs
 
 
-def _cholesky(lower: bool, matrices: np.ndarray) -> np.ndarray:
-    """Column by column, so that a matrix that is not positive definite gives NaN and spares the others."""
-    source = matrices if lower else matrices.mT
-    factor = np.zeros(matrices.shape)
-    for j in range(matrices.shape[-1]):
-        rest = source[..., j:, j] - (factor[..., j:, :j] * factor[..., j : j + 1, :j]).sum(axis=-1)
-        factor[..., j:, j] = rest / np.sqrt(rest[..., :1])
-    return factor if lower else factor.mT
-
-
-def _solve_triangular(op: Any, matrices: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    sides = sides[..., None] if op.b_ndim == 1 else sides
-    size = matrices.shape[-1]
-    solution = np.zeros(np.broadcast_shapes(matrices.shape[:-2], sides.shape[:-2]) + sides.shape[-2:])
-    for i in range(size) if op.lower else reversed(range(size)):
-        known = slice(0, i) if op.lower else slice(i + 1, size)
-        rest = sides[..., i, :] - np.einsum("...j,...jk->...k", matrices[..., i, known], solution[..., known, :])
-        solution[..., i, :] = rest if op.unit_diagonal else rest / matrices[..., i, i, None]
-    return solution[..., 0] if op.b_ndim == 1 else solution
-
-
-def _power(base: Any, exponent: Any) -> Any:
-    # NumPy's general power is some fifty times slower than multiplying, and series use small whole ones.
-    if exponent.size == 1 and base.size > 16 and abs(whole := exponent.item()) in range(1, 9):
-        product = math.prod([base] * int(abs(whole)))
-        return product if whole > 0 else 1 / product
-    return base**exponent
-
-
-_ELEMENTWISE: dict[type, Callable[..., Any]] = {
-    scalar.Add: operator.add,
-    scalar.Sub: operator.sub,
-    scalar.Mul: operator.mul,
-    scalar.TrueDiv: operator.truediv,
-    scalar.Neg: operator.neg,
-    scalar.Sqr: lambda x: x * x,
-    scalar.Pow: _power,
-    scalar.GT: operator.gt,
-    scalar.GE: operator.ge,
-    scalar.LT: operator.lt,
-    scalar.LE: operator.le,
-    scalar.EQ: operator.eq,
-    scalar.AND: operator.and_,
-    scalar.OR: operator.or_,
-    scalar.Switch: _switch,
-    scalar.Identity: np.asarray,
-    scalar.Clip: np.clip,
-    scalar.Second: lambda like, value: np.broadcast_arrays(like, value)[1],
-    scalar.Softplus: lambda x: np.maximum(x, 0) + np.log1p(np.exp(-abs(x))),
-    scalar.Log1mexp: lambda x: np.where(x < -0.693, np.log1p(-np.exp(x)), np.log(-np.expm1(x))),
-    scalar.TriGamma: functools.partial(scipy.special.polygamma, 1),
-}
-
-
-def _elementwise(node: Apply) -> Callable[..., Any] | None:
-    op, dtype = node.op.scalar_op, node.outputs[0].dtype
-    if isinstance(op, scalar.Cast):
-        return lambda x: x.astype(dtype)
-    if isinstance(op, scalar.Switch) and node.outputs[0].ndim == 0:
-        cast = np.dtype(dtype).type
-        return lambda condition, chosen, other: cast(chosen if condition else other)
-    function = _ELEMENTWISE.get(type(op))
-    if function is None and (spec := getattr(op, "nfunc_spec", None)):
-        function = getattr(scipy.special if spec[0].startswith("scipy.special.") else np, spec[0].split(".")[-1], None)
-    if function is None:
+def _loop(node: Apply) -> Callable[..., Any] | None:
+    """A `scan` of fixed length as one loop for a whole batch, in place of one for each point."""
+    scan = getattr(node.op, "core_op", node.op)
+    if not isinstance(scan, Scan) or scan.info.as_while or scan.info.n_mit_mot:
         return None
-    if isinstance(op, scalar.Add | scalar.Mul) and len(node.inputs) != 2:
-        # Smallest first, so that only the last operations touch the data's full size.
-        order = sorted(range(len(node.inputs)), key=lambda place: -sum(node.inputs[place].type.broadcastable))
-        pairwise = function
-        function = lambda *terms: functools.reduce(pairwise, [terms[place] for place in order])  # noqa: E731
-    operands = node.inputs[isinstance(op, scalar.Switch) :]
-    if dtype != "bool" and any(each.dtype != dtype for each in operands):
-        # NumPy would take the log of a small integer in half precision.
-        exact = function
-        return lambda *values: exact(*(value.astype(dtype, copy=False) for value in values))
-    return function
+    if not all(hasattr(each.type, "ndim") for each in node.inputs):
+        return None
+    info, axis = scan.info, node.inputs[0].ndim
+    taps = [*info.mit_sot_in_slices, *info.sit_sot_in_slices]
+    ends = np.cumsum([1, info.n_seqs, len(taps), info.n_untraced_sit_sot, info.n_nit_sot, info.n_non_seqs])
+    parts = [slice(start, end) for start, end in itertools.pairwise(ends)]
+    leading = [each.type.shape[:axis] for each in node.inputs]
+    states = [(None,) * axis] * (sum(map(len, taps)) + info.n_untraced_sit_sot)
+    inner = scan.fgraph.unfreeze()
+    inputs = [
+        batched(each, *shape) for each, shape in zip(inner.inputs, leading[parts[0]] + states + leading[parts[4]])
+    ]
+    changing = info.n_seqs + len(states)
+    outputs = vectorize_graph(checks_as_walls(inner.outputs), dict(zip(inner.inputs, inputs)))
+    body = NumpyFunction(inputs[:changing], inputs[changing:], outputs)
 
+    def run(*values: Any) -> Any:
+        sequences, buffers, untraced, lengths, fixed = (list(values[part]) for part in parts)
+        batch = np.broadcast_shapes(*(np.shape(each)[:axis] for each in values))
 
-def _array_form(node: Apply) -> Callable[..., Any] | None:
-    """A NumPy function for a node whose own Python implementation would be slow."""
-    op = node.op
-    if isinstance(op, Elemwise):
-        return _elementwise(node)
-    if isinstance(op, DimShuffle):
-        order = [*op.shuffle, *op.drop]
-        index = tuple(None if at == "x" else slice(None) for at in op.new_order)
-        return lambda x: np.asarray(x).transpose(order)[index + (0,) * len(op.drop)]
-    if isinstance(op, CAReduce) and isinstance(op.scalar_op, scalar.Add):
-        return functools.partial(np.add.reduce, axis=op.axis, dtype=node.outputs[0].dtype)
-    core = op.core_op if isinstance(op, Blockwise) else op
-    kind = type(core).__name__
-    if kind == "CheckParameterValue":
-        # Outside a log density, as in a transform, an invalid parameter shows as a value that is not finite.
-        return lambda value, *_: value
-    if kind == "Dot":
-        return _matmul
-    if kind == "MakeVector":
-        dtype = node.outputs[0].dtype
-        if core is op:
-            return lambda *values: np.array(values, dtype)
-        return lambda *values: np.stack(np.broadcast_arrays(*values), axis=-1).astype(dtype)
-    if core is not op and kind == "Join":
-        return functools.partial(_join, op.batch_ndim(node), core.axis)
-    if core is not op and kind == "Split" and all(node.inputs[1].type.broadcastable[:-1]):
-        axis = op.batch_ndim(node) + core.axis
-        return lambda whole, sizes: np.split(whole, np.cumsum(sizes)[:-1], axis) if len(node.outputs) > 1 else whole
-    if kind == "Cholesky":
-        return functools.partial(_cholesky, core.lower)
-    if kind == "SolveTriangular":
-        return functools.partial(_solve_triangular, core)
-    return None
+        def spread(value: Any, core: int) -> np.ndarray:
+            shape = batch + np.shape(value)[np.ndim(value) - core :]
+            return value if value.shape == shape else np.broadcast_to(value, shape)
 
-
-def _own_form(node: Apply) -> Callable[..., Any]:
-    def perform(*values: Any) -> Any:
-        cells: list[list[Any]] = [[None] for _ in node.outputs]
-        arrays = [
-            np.asarray(value) if hasattr(each.type, "ndim") else value for each, value in zip(node.inputs, values)
+        sequences, step = [np.moveaxis(each, axis, 0) for each in sequences], body.bind(fixed)
+        past = [
+            list(np.moveaxis(spread(each, each.ndim - axis), axis, 0)[: -min(lags)])
+            for each, lags in zip(buffers, taps)
         ]
-        node.op.perform(node, arrays, cells)
-        return cells[0][0] if len(cells) == 1 else [cell[0] for cell in cells]
+        past += [[] for _ in lengths]
+        untraced = [spread(each, each.ndim - axis) for each in untraced]
+        for time in range(int(np.ravel(values[0])[0])):
+            lagged = [history[lag] for history, lags in zip(past, taps) for lag in lags]
+            found = step(*(each[time] for each in sequences), *lagged, *untraced)
+            found = [spread(value, each.ndim) for value, each in zip(found, inner.outputs)]
+            for history, value in zip(past, found):
+                history.append(value)
+            untraced = found[len(past) :]
+        # A buffer keeps as many of the last steps as it has room for.
+        kept = [each.shape[axis] for each in buffers] + [int(np.ravel(each)[0]) for each in lengths]
+        traces = [np.stack(each[-size:] + each[-1:] * (size - len(each)), axis) for each, size in zip(past, kept)]
+        return [*traces, *untraced] if len(node.outputs) > 1 else [*traces, *untraced][0]
 
-    return perform
+    return run
 
 
 def _run(steps: Sequence[Step], slots: list[Any]) -> None:
@@ -239,6 +170,7 @@ class NumpyFunction:
         _REWRITER.rewrite(graph)
         while _inline(graph):
             _TIDIER.rewrite(graph)
+        dfs_rewriter(_one_softplus).rewrite(graph)
         nodes = graph.toposort()
         self._inputs = len(inputs)
         self._slots: list[Any] = [None] * len(graph.inputs)
@@ -266,16 +198,13 @@ class NumpyFunction:
                 spent = [each for each in dict.fromkeys(node.inputs) if each in changing and last_use[each] is node]
                 free += [slot_of[each] for each in spent if each not in graph.outputs]
                 changing.update(node.outputs)
-            function = _array_form(node) or _own_form(node)
+            function = _loop(node) or numpy_form(node)
             if len(node.outputs) == 1:
                 steps.append((function, sources, place(node.outputs[0], varies)))
                 continue
             steps.append((function, sources, bundle := place(node)))
             steps += [(operator.itemgetter(at), [bundle], place(each, varies)) for at, each in enumerate(node.outputs)]
         self._outputs = [place(variable) for variable in graph.outputs]
-
-    def __len__(self) -> int:
-        return len(self._each_call)
 
     def _prepared(self, data: Sequence[Any]) -> list[Any]:
         slots = self._slots.copy()

@@ -7,9 +7,11 @@ from scipy import special
 
 from bfcheck.models.density.densities import defined
 from bfcheck.models.estimators.chains import effective_size
-from bfcheck.models.estimators.modes import unseen_mass
+from bfcheck.models.estimators.modes import OUT_OF_REACH, out_of_reach, unseen_mass
+from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.models.estimators.proposal_fit import fit_proposal
 from bfcheck.models.estimators.protocol import Target
+from bfcheck.models.estimators.smc import Pilot
 from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints, block_errors
 from bfcheck.support.diagnostics import Diagnostic, failures
 from bfcheck.support.errors import InputError
@@ -17,6 +19,8 @@ from bfcheck.support.errors import InputError
 # In the bridge's weighting, one Sobol point counts as this many independent ones.
 _SOBOL_WORTH = 4
 _TOLERANCE = 1e-10
+# In more dimensions, jumps from a proposal are hardly ever accepted.
+_MOST_JUMP_DIMENSIONS = 60
 # Draws whose mean log density is this many of its standard deviations off are not this model's at all.
 _FOREIGN_DRAWS = 3
 # In standard errors, which come from few blocks and so have heavy tails.
@@ -26,15 +30,17 @@ _HARMLESS_GAP = 0.02
 
 
 class Bridge:
-    """The first half of each chain fits the proposal and the second half bridges, so neither biases the other."""
+    """Unless a proposal is known, the first half of each chain fits it and the second half bridges, to avoid a bias."""
 
     temperatures, cost = None, 1
 
-    def __init__(self, source: Target, rng: np.random.Generator) -> None:
-        self._source, target, chains = source, source.density, source.chains(rng)
-        half = chains.draws.shape[1] // 2
+    def __init__(self, source: Target, rng: np.random.Generator, wider: Proposal | None = None) -> None:
+        self._source, target, chains = source, source.density, source.chains(rng, wider)
+        self._last_resort = chains.given or wider is not None
+        known = wider or chains.proposal
+        half = 0 if known else chains.draws.shape[1] // 2
         dim = chains.draws.shape[2]
-        self.proposal = fit_proposal(target, chains.draws[:, :half].reshape(-1, dim), rng)
+        self.proposal = known or fit_proposal(target, chains.draws[:, :half].reshape(-1, dim), rng)
         self._target = self.proposal.matching(target)
         self._rng = rng
         self._diagnostics, self._given = chains.diagnostics, chains.given
@@ -94,10 +100,22 @@ class Bridge:
         target, points = self._source.density, start.particles
         with np.errstate(invalid="ignore"):
             log_shares = defined(target.log_p(points) - start.density.log_p(points)) - log_z - math.log(len(points))
-        return [unseen_mass(target, self.proposal, points, log_shares, log_z)]
+        shares = np.exp(log_shares.clip(max=300))[out_of_reach(target, self.proposal, points, log_z)]
+        # The estimate is so rough that only its lower bound counts, and what the chains did visit is not missed.
+        visited = np.mean(defined(self._log_p) - log_z - self._log_q > OUT_OF_REACH)
+        return [unseen_mass(shares.sum() - 2 * np.linalg.norm(shares) - visited)]
 
-    def fallback(self) -> None:
-        """The bridge has none."""
+    def widened(self, proposal: Proposal) -> "Bridge | None":
+        """A user's own draws are not replaced, and the check that they failed says what to do."""
+        return (
+            None if self._given or proposal.dim > _MOST_JUMP_DIMENSIONS else Bridge(self._source, self._rng, proposal)
+        )
+
+    def fallback(self) -> "Bridge | None":
+        """Chains that jump by the proposal of a tempered pilot, which has seen the whole prior."""
+        if self._last_resort or self.proposal.dim > _MOST_JUMP_DIMENSIONS:
+            return None
+        return self.widened(Pilot(self._source.density, self._source.start(self._rng), self._rng).proposal)
 
 
 def _solve(log_odds: np.ndarray, worth: np.ndarray, held: int, posterior_size: float) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from arviz_stats.base import array_stats
 
+from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.support.diagnostics import Diagnostic
 
 CHAINS = 4
@@ -25,6 +26,8 @@ class Chains:
     diagnostics: tuple[Diagnostic, ...]
     #: Whether they come from a user's own fit, which may be that of another model.
     given: bool = False
+    #: A proposal that was fitted without these draws, if there is a good one.
+    proposal: Proposal | None = None
 
 
 def effective_size(values: np.ndarray) -> float:

@@ -30,6 +30,8 @@ class Integral:
     #: The effective number of points, as a share of all of them.
     efficiency: float
     diagnostics: tuple[Diagnostic, ...]
+    #: Whether most of the error comes from MCMC draws, so that more of those would help more than more points.
+    short_of_draws: bool = False
 
     @property
     def mcse(self) -> float:
@@ -66,6 +68,8 @@ def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
     total = shares.sum(axis=(1, 2), keepdims=True).clip(1e-300)
     shares /= total
     errors = block_errors(shares, weighted.chain_points, weighted.inflation)
+    from_draws = block_errors(shares[..., : weighted.chain_points], 0, 1.0) * weighted.inflation
+    short_of_draws = (2 * (from_draws**2).sum(axis=1) > (errors**2).sum(axis=1)).tolist()
     if weighted.feedback is not None:
         dependence, own_errors = weighted.feedback
         errors += np.einsum("mbn,bn->m", shares, dependence)[:, None] * own_errors
@@ -85,6 +89,9 @@ def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
                 Diagnostic.of("overlap", size, _FEWEST_EFFECTIVE, "the effective number of points"),
                 *_pareto_check(share, always=len(shares) == 1 and size > 0),
             ),
+            short,
         )
-        for log_z, error, size, share in zip((top + np.log(total)).ravel().tolist(), errors, effective, shares)
+        for log_z, error, size, share, short in zip(
+            (top + np.log(total)).ravel().tolist(), errors, effective, shares, short_of_draws
+        )
     ]

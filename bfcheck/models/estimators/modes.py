@@ -10,58 +10,80 @@ from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.support.diagnostics import Diagnostic
 
 _CLIMBS = 25
+# The step of a slope by differences, in the proposal's standard deviations.
+_DIFFERENCE = 0.01
 _MOST_CANDIDATES = 4
 # Where the posterior is this many times denser than the proposal, few proposal points or none will fall.
-_OUT_OF_REACH = math.log(3000)
+OUT_OF_REACH = math.log(3000)
 _MOST_UNSEEN = 0.002
 
 
+def _with_slope(target: FamilyMember, points: np.ndarray, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The log density, and its slope along the columns of `factor`."""
+    if target.has_gradient:
+        log_p, slope = target.with_gradient(points)
+        return defined(log_p), np.nan_to_num(slope @ factor)
+    offsets = np.concatenate([np.zeros((1, len(factor))), _DIFFERENCE * factor.T])
+    log_p = target.log_p((points[:, None] + offsets).reshape(-1, len(factor))).reshape(len(points), -1)
+    return defined(log_p[:, 0]), np.nan_to_num((log_p[:, 1:] - log_p[:, :1]) / _DIFFERENCE)
+
+
 @np.errstate(all="ignore")
-def _climb(target: FamilyMember, points: np.ndarray, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Gradient ascent with Barzilai-Borwein steps. Return the points, their heights and their slopes."""
-    log_p, slope = target.with_gradient(points)
-    log_p, slope = defined(log_p), np.nan_to_num(slope @ factor)
+def _peaks(target: FamilyMember, points: np.ndarray, proposal: Proposal, factor: np.ndarray) -> np.ndarray:
+    """Climb by Barzilai-Borwein steps. Return the level places reached outside the proposal's bulk, highest first."""
+    log_p, slope = _with_slope(target, points, factor)
     rate = np.full((len(points), 1), 0.5)
     for _ in range(_CLIMBS):
+        away = np.isfinite(log_p) & (proposal.whitened(points)[1].min(axis=0) > 4 + 2 * proposal.dim)
+        points, log_p, slope, rate = points[away], log_p[away], slope[away], rate[away]
+        if not len(points):
+            break
         step = rate * slope
         trial = points + step @ factor.T
-        trial_log_p, trial_slope = target.with_gradient(trial)
-        trial_slope = trial_slope @ factor
-        better = (defined(trial_log_p) > log_p)[:, None]
+        trial_log_p, trial_slope = _with_slope(target, trial, factor)
+        better = (trial_log_p > log_p)[:, None]
         secant = (step * step).sum(axis=1, keepdims=True) / (step * (slope - trial_slope)).sum(axis=1, keepdims=True)
         rate = np.where(better, np.where(secant > 0, np.minimum(secant, 30 * rate), 4 * rate), rate / 8)
         points, slope = np.where(better, trial, points), np.where(better, trial_slope, slope)
         log_p = np.where(better[:, 0], trial_log_p, log_p)
-    return points, log_p, np.linalg.norm(slope, axis=1)
-
-
-def missed_mode(target: FamilyMember, proposal: Proposal, starts: np.ndarray, log_z: float) -> Diagnostic:
-    """Climb from `starts`, and report the largest Laplace mass, relative to Z, of a peak that the proposal misses."""
-    factor = proposal.factors[proposal.weights.argmax()]
-    dim = proposal.dim
-    largest = 0.0
-
-    def uncovered(points: np.ndarray, log_p: np.ndarray) -> np.ndarray:
-        return log_p - log_z - proposal.log_p(points) > _OUT_OF_REACH
-
-    points, log_p, slope = _climb(target, starts, factor)
     # A funnel's neck is high too, but it is no peak.
-    candidates = np.flatnonzero(uncovered(points, log_p) & (slope < 1))
-    if len(candidates := candidates[np.argsort(-log_p[candidates])][:_MOST_CANDIDATES]):
-        members = np.full(len(candidates), target.index)
-        modes, factors, converged = laplace(
-            target.family, members, points[candidates], np.tile(factor, (len(members), 1, 1))
-        )
-        heights = target.log_p(modes)
-        log_mass = heights + dim / 2 * math.log(2 * math.pi) + np.linalg.slogdet(factors).logabsdet - log_z
-        largest = math.exp(min(log_mass[converged & uncovered(modes, heights)].max(initial=-np.inf), 700))
-    return Diagnostic.of("missed_mode", largest, _MOST_UNSEEN, "the mass relative to the rest")
+    order = np.argsort(-log_p)
+    return points[order][np.linalg.norm(slope[order], axis=1) < 1]
 
 
-def unseen_mass(
-    target: Density, proposal: Proposal, points: np.ndarray, log_shares: np.ndarray | float, log_z: float
-) -> Diagnostic:
-    """Add up the posterior's shares at those of some other `points` that are out of the proposal's reach."""
-    log_ratio = defined(proposal.matching(target).log_p(points)) - log_z - proposal.log_p(points)
-    shares = np.exp(np.broadcast_to(np.minimum(log_shares, 700), len(points))[log_ratio > _OUT_OF_REACH])
-    return Diagnostic.of("unseen_mass", shares.sum(), _MOST_UNSEEN, "the share out of the proposal's reach")
+def missed_modes(
+    target: FamilyMember, proposal: Proposal, starts: np.ndarray, log_z: float
+) -> tuple[Diagnostic, Proposal | None]:
+    """Climb from `starts` to peaks that the proposal misses.
+
+    Return their Laplace mass relative to Z, and a proposal that has them too if any is worth having.
+    """
+    factor, dim, wider, missed = proposal.main_factor, proposal.dim, proposal, 0.0
+
+    def uncovered(points: np.ndarray) -> np.ndarray:
+        return target.log_p(points) - log_z - math.log1p(missed) - wider.log_p(points) > OUT_OF_REACH
+
+    points = _peaks(target, starts, proposal, factor) if len(starts) else starts
+    for _ in range(_MOST_CANDIDATES):
+        if not len(points) or not len(points := points[uncovered(points)]):
+            break
+        modes, factors, (found,) = laplace(target.family, np.array([target.index]), points[:1], factor[None])
+        points = points[1:]
+        log_mass = target.log_p(modes) + dim / 2 * math.log(2 * math.pi) + np.linalg.slogdet(factors).logabsdet - log_z
+        if found and uncovered(modes)[0] and (mass := math.exp(min(log_mass[0], 600))) > _MOST_UNSEEN / 10:
+            share = min(max(mass / (1 + missed + mass), 0.02), 0.98)
+            weights, missed = np.append(wider.weights * (1 - share), share), missed + mass
+            centres, factors = np.concatenate([wider.centres, modes]), np.concatenate([wider.factors, factors])
+            wider = Proposal(weights, centres, factors, min(wider.df, 4.0 + 2 * dim))
+    check = Diagnostic.of("missed_mode", missed, _MOST_UNSEEN, "the mass relative to the rest")
+    return check, wider if missed else None
+
+
+def out_of_reach(target: Density, proposal: Proposal, points: np.ndarray, log_z: float) -> np.ndarray:
+    """Which of some other `points` lie where the posterior has mass and the proposal next to none."""
+    return defined(proposal.matching(target).log_p(points)) - log_z - proposal.log_p(points) > OUT_OF_REACH
+
+
+def unseen_mass(share: float) -> Diagnostic:
+    """The check on the posterior's share that the estimate has missed."""
+    return Diagnostic.of("unseen_mass", max(share, 0), _MOST_UNSEEN, "the share out of the proposal's reach")

@@ -30,18 +30,24 @@ def _log_radii(df: float, dim: int) -> CubicSpline:
 
 @dataclass(frozen=True)
 class Proposal:
-    """A mixture of multivariate Student-t distributions. With `reflects`, a single one whose target is `Mirrored`."""
+    """A mixture of multivariate Student-t distributions. With `reflects`, its target is `Mirrored` about the first."""
 
     weights: np.ndarray
     centres: np.ndarray
     factors: np.ndarray
     df: float
     reflects: bool = False
+    has_gradient = True
 
     @property
     def dim(self) -> int:
         """The number of coordinates."""
         return self.centres.shape[1]
+
+    @property
+    def main_factor(self) -> np.ndarray:
+        """The axes of the heaviest component."""
+        return self.factors[self.weights.argmax()]
 
     @property
     def mirror(self) -> np.ndarray | None:

@@ -95,9 +95,11 @@ def _with_another_component(fit: Proposal, points: np.ndarray, rng: np.random.Ge
     return best
 
 
-def _best_fit(target: Density, points: np.ndarray, effective: float, rng: np.random.Generator) -> _Candidate:
+def best_fit(target: Density, points: np.ndarray, effective: float, rng: np.random.Generator) -> _Candidate:
+    """The best of several proposals for draws that are worth `effective` independent ones."""
     count, dim = points.shape
     log_p, gradient = target.with_gradient(points)
+    log_p = defined(log_p)
     moments = _single(points.mean(axis=0), steady_cholesky(np.atleast_2d(np.cov(points.T, ddof=0))))
     judged = slice(None, None, 1 + count // _JUDGED)
     some, log_p = points[judged], log_p[judged]
@@ -108,12 +110,12 @@ def _best_fit(target: Density, points: np.ndarray, effective: float, rng: np.ran
         apart = float(np.mean(mirrored < log_p - 5))
         return _tuned(replace(fit, reflects=True), some, symmetrised(log_p, mirrored), penalty=2 * apart + optimism)
 
-    candidates = [reflected(_by_scores(moments, points, gradient))]
+    candidates = [reflected(_by_scores(moments, points, gradient) if target.has_gradient else moments)]
     if candidates[0].misfit > _GOOD_ENOUGH:
         mixture = robust_fit(points, steps=10)
         # Fitted and judged on the same draws, each component looks better than it is by about this much.
         optimism = (dim + 1) * (dim + 2) / effective
-        candidates += [reflected(moments, optimism), reflected(mixture, optimism)]
+        candidates += [reflected(fit, optimism) for fit in (moments, mixture)[not target.has_gradient :]]
         for components in range(2, _MOST_COMPONENTS + 1):
             if components * optimism + _GOOD_ENOUGH / 2 > min(candidate.misfit for candidate in candidates):
                 break
@@ -141,7 +143,7 @@ def _efficiency(proposal: Proposal, target: Density, rng: np.random.Generator) -
 
 def fit_proposal(target: Density, draws: np.ndarray, rng: np.random.Generator) -> Proposal:
     """Return the proposal that fits a density best, judged on draws from it."""
-    first = _best_fit(target, draws, len(draws) / 2, rng)
+    first = best_fit(target, draws, len(draws) / 2, rng)
     if first.misfit < _POOR:
         return first.proposal
     before, points, weights = _efficiency(first.proposal, target, rng)
@@ -151,5 +153,5 @@ def fit_proposal(target: Density, draws: np.ndarray, rng: np.random.Generator) -
     more = np.concatenate(
         [draws, points[rng.choice(len(points), min(int(2 * effective), len(points) // 2), p=weights)]]
     )
-    second = _best_fit(target, rng.permutation(more), effective + len(draws) / 2, rng).proposal
+    second = best_fit(target, rng.permutation(more), effective + len(draws) / 2, rng).proposal
     return second if _efficiency(second, target, rng)[0] > before else first.proposal

@@ -29,8 +29,8 @@ class Target(Protocol):
     def density(self) -> FamilyMember:
         """Its unnormalised log density."""
 
-    def chains(self, rng: np.random.Generator) -> Chains:
-        """Draws from it."""
+    def chains(self, rng: np.random.Generator, wider: Proposal | None = None) -> Chains:
+        """Draws from it. With a `wider` proposal, fresh ones that jump between its modes."""
 
     def start(self, rng: np.random.Generator) -> Start:
         """A wider density to temper from: the prior, if that can be simulated."""
@@ -83,6 +83,9 @@ class Anchor(Protocol):
 
     def unseen(self, log_z: float) -> list[Diagnostic]:
         """Checks for mass of the target that these points would not reach, given its estimated integral."""
+
+    def widened(self, proposal: Proposal) -> "Anchor | None":
+        """The same estimator from a proposal with more modes, if it can take one."""
 
     def fallback(self) -> "Anchor | None":
         """A slower fit that needs no good proposal, if there is one."""

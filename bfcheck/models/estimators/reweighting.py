@@ -11,13 +11,14 @@ from scipy import special
 
 from bfcheck.models.density.densities import defined, symmetrised
 from bfcheck.models.estimators.integrals import Integral, integrate
-from bfcheck.models.estimators.modes import missed_mode
+from bfcheck.models.estimators.modes import missed_modes
 from bfcheck.models.estimators.protocol import Anchor, Family, Target
 from bfcheck.models.estimators.table import ESTIMATORS
 from bfcheck.models.estimators.weights import BLOCKS
 from bfcheck.support.diagnostics import Diagnostic, failures
 
 MAX_ANCHORS = 16
+_MOST_MODES = 24
 # A member is served well enough if its weights are this efficient, relative to those of the anchor's own member.
 _GOOD_SHARE = 0.75
 # Below this efficiency, a fit of its own costs a member less than more points would.
@@ -116,7 +117,10 @@ class FamilyEvidence:
                 integrals += integrate(weighted, log_p.reshape(len(some), *weighted.log_weights.shape))
         if fit.unseen is None:
             log_z = float(special.logsumexp(defined(weighted.log_own + weighted.log_weights)))
-            modes = missed_mode(fit.target.density, fit.anchor.proposal, fit.target.far_points(), log_z)
+            modes, wider = missed_modes(fit.target.density, fit.anchor.proposal, fit.target.far_points(), log_z)
+            if wider and len(wider.weights) <= _MOST_MODES and (other := fit.anchor.widened(wider)):
+                fit.anchor = other
+                return self._reweigh(fit, members, min(count, self._most_count(fit)))
             fit.unseen = (modes, *fit.anchor.unseen(log_z))
         checked = (replace(each, diagnostics=(*each.diagnostics, *fit.unseen)) for each in integrals)
         return dict(zip(members.tolist(), checked))
@@ -158,7 +162,7 @@ class FamilyEvidence:
             if np.all(counts <= self._counts[own]):
                 if all(not _failed(self._integrals[each]) for each in own) or not (other := fit.anchor.fallback()):
                     continue
-                fit.anchor, fit.unseen = other, ()
+                fit.anchor, fit.unseen = other, None
                 self._counts[own], counts = 0, np.full(len(own), min(self._family.first_count, self._most_count(fit)))
             for count in np.unique(counts[counts > self._counts[own]]):
                 some = own[(counts == count) & (counts > self._counts[own])]

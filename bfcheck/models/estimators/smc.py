@@ -15,8 +15,9 @@ from functools import partial
 import numpy as np
 
 from bfcheck.models.density.densities import Density, defined
-from bfcheck.models.estimators.hamiltonian import State, first_step_size, hamiltonian_move, tuned
-from bfcheck.models.estimators.modes import unseen_mass
+from bfcheck.models.estimators.adaptation import adapt_proposal
+from bfcheck.models.estimators.hamiltonian import State, first_step_size, hamiltonian_move, tuned, tuned_for_guide
+from bfcheck.models.estimators.modes import out_of_reach, unseen_mass
 from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.models.estimators.proposal_fit import fit_proposal, robust_fit
 from bfcheck.models.estimators.protocol import Start, Target, Temperatures
@@ -32,6 +33,8 @@ _KEPT_SHARE = 0.5
 _LAST_SHARE = 0.2
 # The moves at each temperature, and the steps of each: about one crossing of a standardised density.
 _MOVES, _LEAPFROGS = 2, 3
+# A guided move costs a sixth as much, and is accepted half as often.
+_GUIDED_MOVES = 4
 # A step size is tried again, up to so many times, while fewer moves than this are accepted.
 _STEP_TRIES, _POOR_ACCEPTANCE = 8, 0.4
 # A covariance needs about this many particles for each coordinate.
@@ -46,6 +49,8 @@ class Temperature:
     beta: float
     #: The step size times a square root of the particles' covariance.
     stride: np.ndarray
+    #: What steers the move where the density has no gradient.
+    guide: Proposal | None
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,10 @@ class Path:
         """Make Hamiltonian moves, and return the new points and the share that was accepted."""
         density = partial(self._tempered, temperature.beta)
         state, accepted = State.at(density, points), 0.0
-        for _ in range(_MOVES):
-            state, moved, _ = hamiltonian_move(density, state, temperature.stride, _LEAPFROGS, rng)
-            accepted += moved.mean() / _MOVES
+        moves = _GUIDED_MOVES if temperature.guide else _MOVES
+        for _ in range(moves):
+            state, moved, _ = hamiltonian_move(density, state, temperature.stride, _LEAPFROGS, rng, temperature.guide)
+            accepted += moved.mean() / moves
         return state.points, accepted
 
 
@@ -111,6 +117,7 @@ def _pilot(
     """Temper adaptively. With `settle`, go on to equally weighted particles of the target itself."""
     schedule: list[Temperature] = []
     beta, step_size = 0.0, first_step_size(points.shape[1])
+    guided = not (path.start.has_gradient and path.target.has_gradient)
     while beta < 1 and len(schedule) < MAX_TEMPERATURES:
         log_ratio = path.log_ratio(points)
         step = _next_step(log_ratio, 1 - beta, _KEPT_SHARE if settle else _LAST_SHARE)
@@ -118,16 +125,17 @@ def _pilot(
         if beta == 1 and not settle:
             break
         points = points[_resample(step * log_ratio[None], rng)[0]]
-        factor = robust_fit(points).factors[0]
+        fit = robust_fit(points)
         for _ in range(_STEP_TRIES):
-            temperature = Temperature(beta, step_size * factor)
+            temperature = Temperature(beta, step_size * fit.factors[0], fit if guided else None)
             points, accepted = path.move(temperature, points, rng)
-            step_size = tuned(step_size, accepted)
-            if accepted > _POOR_ACCEPTANCE:
+            step_size = tuned_for_guide(step_size, accepted, fit.dim) if guided else tuned(step_size, accepted)
+            if accepted > _POOR_ACCEPTANCE / (1 + guided):
                 break
         schedule.append(temperature)
     if settle:
-        points = path.move(Temperature(1.0, step_size * robust_fit(points).factors[0]), points, rng)[0]
+        fit = robust_fit(points)
+        points = path.move(Temperature(1.0, step_size * fit.factors[0], fit if guided else None), points, rng)[0]
     return points, schedule
 
 
@@ -177,15 +185,19 @@ class Smc:
         """The pilot's particles are draws of the target, which the proposal must reach."""
         if self.path.start is not self.proposal:
             return []
-        particles = self.pilot.particles
-        return [unseen_mass(self.pilot.target, self.proposal, particles, -math.log(len(particles)), log_z)]
+        return [unseen_mass(out_of_reach(self.pilot.target, self.proposal, self.pilot.particles, log_z).mean())]
+
+    def widened(self, proposal: Proposal) -> "Smc":
+        """Final runs that start at a proposal with more modes."""
+        self.pilot.proposal = proposal
+        return _from_proposal(self.pilot, self.rng)
 
     def fallback(self) -> "Smc | None":
         """Runs along the pilot's own schedule, for a posterior that no proposal fits."""
         start = self.pilot.start
-        if start.draw is None or self.path.start is not self.proposal:
+        if start.draw is None or self.path.start is not self.proposal or self.pilot.fell_back:
             return None
-        schedule = [each for each in self.pilot.schedule if each.beta < 1]
+        schedule, self.pilot.fell_back = [each for each in self.pilot.schedule if each.beta < 1], True
         return Smc(Path(start.density, self.pilot.target), schedule, start.draw, None, self.pilot, self.rng)
 
 
@@ -193,7 +205,7 @@ class Pilot:
     """An adaptive run from the start to the target, and the proposal that it leaves."""
 
     def __init__(self, target: Density, start: Start, rng: np.random.Generator) -> None:
-        self.target, self.start = target, start
+        self.target, self.start, self.fell_back = target, start, False
         self.particles, self.schedule = _pilot(Path(start.density, target), start.particles, rng, settle=True)
         self.proposal = fit_proposal(target, self.particles, rng)
         count, dim = self.particles.shape
@@ -202,12 +214,17 @@ class Pilot:
             more = self.proposal.sample(1, 2 * _PARTICLES_PER_COORDINATE << dim.bit_length(), rng)[0]
             self.particles = _pilot(Path(self.proposal, target), more, rng, settle=True)[0]
             self.proposal = fit_proposal(target, self.particles, rng)
+        if not target.has_gradient:
+            self.proposal = adapt_proposal(target, self.proposal, rng) or self.proposal
+
+
+def _from_proposal(pilot: Pilot, rng: np.random.Generator) -> Smc:
+    proposal = pilot.proposal
+    path = Path(proposal, proposal.matching(pilot.target))
+    schedule = _pilot(path, proposal.sample(1, _SCHEDULE_PARTICLES, rng)[0], rng, settle=False)[1]
+    return Smc(path, schedule, partial(proposal.sample, BLOCKS, rng=rng), proposal.mirror, pilot, rng)
 
 
 def fit_smc(target: Target, rng: np.random.Generator) -> Smc:
     """Run both pilots, and return final runs that start at the proposal."""
-    pilot = Pilot(target.density, target.start(rng), rng)
-    proposal = pilot.proposal
-    path = Path(proposal, proposal.matching(target.density))
-    schedule = _pilot(path, proposal.sample(1, _SCHEDULE_PARTICLES, rng)[0], rng, settle=False)[1]
-    return Smc(path, schedule, partial(proposal.sample, BLOCKS, rng=rng), proposal.mirror, pilot, rng)
+    return _from_proposal(Pilot(target.density, target.start(rng), rng), rng)

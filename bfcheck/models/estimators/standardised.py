@@ -9,19 +9,15 @@ import numpy as np
 
 from bfcheck.models.density.densities import Densities, FamilyMember, Standardised
 from bfcheck.models.estimators.chains import Chains
-from bfcheck.models.estimators.hamiltonian import short_chains
 from bfcheck.models.estimators.laplace import standardise
 from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.models.estimators.protocol import Start, Target
-from bfcheck.models.estimators.smc import Pilot
-from bfcheck.support.diagnostics import failures
+from bfcheck.models.estimators.sampling import sample
 
 # The nuisance priors are improper, so tempering starts from a Student-t that is wider than any standardised member.
 _REFERENCE_DF = 6.0
+_NORMAL_DF = 400.0
 _PILOT_PARTICLES = 512
-# Each try of the short chains: how many times longer, and its share of accepted moves, which is high so that few points
-# repeat.
-_TRIES = ((1, 0.85), (3, 0.95), (10, 0.99))
 # Searches for other modes start from so many points, this many standard deviations out.
 _FAR_POINTS, _FAR = 16, 4.0
 # The points in each block at first: as many as keep a family's first pass near this many coordinates, within limits.
@@ -32,14 +28,10 @@ _FIRST_COORDINATES, _FEWEST_POINTS, _MOST_POINTS = 3 * 2**15, 64, 512
 class _StandardTarget:
     density: FamilyMember
 
-    def chains(self, rng: np.random.Generator) -> Chains:
-        dim, jumps = self.density.family.dim, None
-        for thin, acceptance in _TRIES:
-            if not failures((chains := short_chains(self.density, dim, rng, thin, acceptance, jumps)).diagnostics):
-                break
-            # The density may have a long tail or a second mode, which a tempered pilot finds and jumps then reach.
-            jumps = jumps or Pilot(self.density, self.start(rng), rng).proposal
-        return chains
+    def chains(self, rng: np.random.Generator, wider: Proposal | None = None) -> Chains:
+        dim = self.density.family.dim
+        standard = Proposal(np.ones(1), np.zeros((1, dim)), np.eye(dim)[None], _NORMAL_DF)
+        return sample(self, wider or standard, rng, jumps=wider is not None)
 
     def start(self, rng: np.random.Generator) -> Start:
         dim = self.density.family.dim

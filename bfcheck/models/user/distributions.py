@@ -1,14 +1,18 @@
 """Which distributions a model's variables are built from, also inside mixtures, time series and `pymc.dims`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import pymc as pm
 from pymc.distributions.custom import CustomSymbolicDistRV
+from pymc.distributions.transforms import _default_transform
+from pymc.pytensorf import constant_fold
 from pytensor.compile.builders import OpFromGraph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.op import RNGConsumerOp
 
 from bfcheck.models.density.densities import Tensor
+from bfcheck.models.reductions.reduction import MAX_COMBINATIONS
 from bfcheck.support.errors import InputError, listing
 
 _ATOMIC = ("Censored", "DiracDelta", "Hurdle")
@@ -43,13 +47,56 @@ def has_distribution(model: pm.Model, rv: Tensor, distributions: Iterable[str]) 
     return any(distribution in name for distribution in distributions for name in names)
 
 
-def require_continuous(model: pm.Model) -> None:
-    """Refuse a model whose evidence is not an integral. A sampler would pass over every point mass."""
-    atoms = [
-        rv.name for rv in model.free_RVs if not rv.dtype.startswith("float") or has_distribution(model, rv, _ATOMIC)
-    ]
-    if atoms:
+def _fixed(model: pm.Model, parameter: Tensor) -> np.ndarray | None:
+    varies = not set(ancestors([parameter])).isdisjoint(model.basic_RVs)
+    return None if varies else parameter.eval(mode="FAST_COMPILE")
+
+
+def values_of(model: pm.Model, rv: Tensor) -> range | None:
+    """The values that a discrete variable can take; None for a continuous one. Refuse one with no fixed, short list."""
+    if rv.dtype.startswith("float"):
+        return None
+    name = type(rv.owner.op).__name__.removesuffix("RV")
+    low, high = np.zeros(()), None
+    parameters = rv.owner.op.dist_params(rv.owner) if hasattr(rv.owner.op, "dist_params") else ()
+    if name == "Bernoulli":
+        high = np.ones(())
+    elif name == "Categorical":
+        high = constant_fold([parameters[0].shape[-1]], raise_not_constant=False)[0]
+        high = (high.eval(mode="FAST_COMPILE") if hasattr(high, "eval") else high) - 1
+    elif name in ("Binomial", "BetaBinomial"):
+        high = _fixed(model, parameters[0])
+    elif name == "DiscreteUniform":
+        low, high = (_fixed(model, each) for each in parameters)
+    if low is None or high is None or np.max(high) - np.min(low) >= MAX_COMBINATIONS:
         raise InputError(
-            f"The model has discrete free variables, or ones with point masses: {listing(atoms)}. Sum them out, for "
-            "example with pm.Mixture or pymc_extras.marginalize, or make each point mass a model of its own."
+            f"The model has discrete free variables with no fixed, short list of values: {rv.name}. Bernoulli, "
+            "Categorical, Binomial and DiscreteUniform ones are summed out. Sum out any other, for example with "
+            "pm.Mixture or pymc_extras.marginalize."
         )
+    return range(int(np.min(low)), int(np.max(high)) + 1)
+
+
+def can_be_negative_scale(rv: Tensor) -> bool:
+    """Whether `LKJCholeskyCov` was given an `sd_dist` that it cuts off at 0, without renormalising."""
+    if "LKJCholeskyCov" not in type(core(rv)).__name__:
+        return False
+    scales = rv.owner.inputs[-1]
+    return getattr(_default_transform(core(scales), scales), "name", "") not in ("log", "logodds")
+
+
+def require_density(model: pm.Model, free: Sequence[Tensor]) -> None:
+    """Refuse a model whose prior has no density in PyMC's coordinates. A sampler would pass over every point mass."""
+    continuous = [rv for rv in free if rv.dtype.startswith("float")]
+    if atoms := [rv.name for rv in continuous if has_distribution(model, rv, _ATOMIC)]:
+        raise InputError(
+            f"The model has free variables with point masses: {listing(atoms)}. Make each point mass a model of its "
+            "own, or switch to it with a Bernoulli variable."
+        )
+    for rv in continuous:
+        whole = rv.owner.inputs[0] if "PartialObserved" in type(core(rv)).__name__ else None
+        if whole is not None and core(whole).ndim_supp and _default_transform(core(whole), whole) is not None:
+            raise InputError(
+                f"{rv.name} is the missing part of a vector whose values constrain each other, and PyMC's density for "
+                "it is not that of the observed part. Observe the marginal distribution of what was seen instead."
+            )

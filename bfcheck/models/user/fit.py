@@ -1,18 +1,18 @@
 """Draws from a user's fit, whichever sampler made it, checked against the model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pymc.pytensorf import extract_obs_data
 
 from bfcheck.models.density.densities import FamilyMember
-from bfcheck.models.estimators.chains import Chains, diagnose
 from bfcheck.models.user.model import UserModel, stacked
 from bfcheck.support.errors import InputError
 
 MIN_DRAWS = 200
+# About so many draws, spread over the fit, are checked against the model's density.
+_CHECKED_DRAWS = 256
 _RESAMPLE = "Pass the model that made the fit, or leave out the fit to sample afresh."
 
 
@@ -31,7 +31,8 @@ def _group(fit: Any, name: str) -> Mapping[str, Any]:
     return fit[name].data_vars if name in getattr(fit, "children", ()) else {}
 
 
-def _require_same_data(model: Any, fit: Any) -> None:
+def require_same_data(model: Any, fit: Any) -> None:
+    """Refuse a fit whose stored data are not the model's."""
     current = observed_values(model) | {
         each.name: each.get_value(borrow=True) for each in model.data_vars if hasattr(each, "get_value")
     }
@@ -42,11 +43,13 @@ def _require_same_data(model: Any, fit: Any) -> None:
                 raise InputError(f"The fit was made on other data: its {name!r} differs from the model's. {_RESAMPLE}")
 
 
-def _require_same_density(log_p: np.ndarray, statistics: Mapping[str, Any]) -> None:
+def _require_same_density(log_p: np.ndarray, statistics: Mapping[str, Any], checked: slice) -> None:
     """Hamiltonian samplers store each draw's log density, which must match ours up to a constant."""
     stored = statistics.get("lp", statistics.get("logp"))
     # With several step methods, the stored value belongs to a point halfway through an iteration.
-    if stored is None or stored.shape != log_p.shape or {"accept", "nstep_in", "scaling"} & set(statistics):
+    if stored is None or stored.ndim != 2 or {"accept", "nstep_in", "scaling", "p_jump"} & set(statistics):
+        return
+    if (stored := stored[:, checked]).shape != log_p.shape:
         return
     # Some samplers store the energy, which has the opposite sign.
     gaps = [log_p - sign * stored.values for sign in (1, -1)]
@@ -54,15 +57,18 @@ def _require_same_density(log_p: np.ndarray, statistics: Mapping[str, Any]) -> N
         raise InputError(f"The fit comes from another model or other data: its log densities differ. {_RESAMPLE}")
 
 
-def chains_of(
+def draws_of(
     user: UserModel,
     target: FamilyMember,
     declared: Mapping[str, np.ndarray],
     fit: Any,
     labels: Sequence[str],
-    walls: bool,
-) -> Chains:
-    """Return a fit's draws on the unconstrained scale. `declared` gives each variable's expected shape."""
+    least: int,
+) -> tuple[np.ndarray, float | None]:
+    """Return a fit's unconstrained (chain, draw, dim) draws, and its share of divergences if that is known.
+
+    `declared` gives each variable's expected shape, and `least` the dimensions that the draws must serve.
+    """
     posterior = _group(fit, "posterior") or getattr(fit, "data_vars", None)
     if not posterior:
         raise InputError(f"Expected a fit with a posterior group, as pm.sample returns, but got {type(fit).__name__}.")
@@ -79,8 +85,8 @@ def chains_of(
             )
         layout = values.shape[:2]
         draws[name] = values.reshape(values.shape[0] * values.shape[1], *expected.shape)
-    _require_same_data(user.model, fit)
-    if layout[0] * layout[1] < (needed := max(MIN_DRAWS, 4 * target.family.dim)) or layout[1] < 8:
+    require_same_data(user.model, fit)
+    if layout[0] * layout[1] < (needed := max(MIN_DRAWS, 4 * least)) or layout[1] < 8:
         raise InputError(
             f"Too few draws: the fit has {layout[0]} x {layout[1]}, and this model needs {needed}. Sample more."
         )
@@ -88,15 +94,15 @@ def chains_of(
     if not np.isfinite(points).all():
         name = labels[int(np.isfinite(points).all(axis=0).argmin())]
         raise InputError(f"Draws of {name} are missing, or lie outside or on the edge of its support. {_RESAMPLE}")
-    log_p = target.log_p(points).reshape(layout)
+    points, checked = points.reshape(*layout, -1), slice(None, None, 1 + len(points) // _CHECKED_DRAWS)
+    log_p = target.log_p(points[:, checked].reshape(-1, len(labels))).reshape(len(points), -1)
     if not np.isfinite(log_p).all():
         kind = "NaN" if np.isnan(log_p).any() else "infinite"
         raise InputError(
-            f"The log density is {kind} at {np.sum(~np.isfinite(log_p))} of the fit's {log_p.size} draws. Check the "
+            f"The log density is {kind} at {np.sum(~np.isfinite(log_p))} of {log_p.size} draws of the fit. Check the "
             f"model with model.debug(). {_RESAMPLE}"
         )
     statistics = _group(fit, "sample_stats")
     if not user.unrolled:
-        _require_same_density(log_p, statistics)
-    divergent = float(statistics["diverging"].values.mean()) if "diverging" in statistics and not walls else None
-    return replace(diagnose(points.reshape(*layout, -1), divergent, labels), given=True)
+        _require_same_density(log_p, statistics, checked)
+    return points, float(statistics["diverging"].values.mean()) if "diverging" in statistics else None

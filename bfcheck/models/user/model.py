@@ -1,29 +1,57 @@
-"""Tensor user's PyMC model, prepared once: its density, coordinates, initial point and prior draws."""
+"""A user's PyMC model, prepared once: its density, coordinates, initial point and prior draws."""
 
 import math
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
 from pymc.initial_point import make_initial_point_expression
+from pymc.logprob.utils import ParameterValueError
 from pymc.model.transform.conditioning import change_value_transforms
 from pymc.pytensorf import toposort_replace
+from pytensor.graph.basic import Constant
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import vectorize_graph
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, graph_inputs
+from scipy import sparse
 
 from bfcheck.models.density.densities import FamilyMember, Tensor
-from bfcheck.models.density.model_density import CompiledModel, ModelDensity, batched, shared_inputs, unlabelled
-from bfcheck.models.density.numpy_backend import NumpyFunction
-from bfcheck.models.user.distributions import require_continuous
+from bfcheck.models.density.model_density import CompiledModel, ModelDensity, shared_inputs, unlabelled
+from bfcheck.models.density.numpy_backend import NumpyFunction, batched
+from bfcheck.models.reductions.layout import Layout, Variable
+from bfcheck.models.user.distributions import require_density, values_of
 from bfcheck.support.errors import InputError
 
-MAX_DIMENSION = 2_000
+_PRIOR_DRAWS = 1024
 _PREPARED: "weakref.WeakKeyDictionary[pm.Model, tuple[Tensor, UserModel]]" = weakref.WeakKeyDictionary()
+
+
+def _checksum(values: Iterable[Any]) -> int:
+    total = 0
+    for value in values:
+        if isinstance(array := value.data if sparse.issparse(value) else value, np.ndarray):
+            total = zlib.crc32(repr(array.shape).encode(), zlib.crc32(np.ascontiguousarray(array), total))
+    return total
+
+
+def _with_transforms(model: pm.Model, transforms: Mapping[Tensor, Any]) -> pm.Model:
+    """PyMC copies no model that has initial values, so they are carried over by name."""
+    given = model.rvs_to_initial_values
+    model.rvs_to_initial_values = dict.fromkeys(given)
+    try:
+        copy = change_value_transforms(model, transforms)
+    finally:
+        model.rvs_to_initial_values = given
+    for rv, value in given.items():
+        if value is not None and not hasattr(value, "owner") and rv not in transforms:
+            copy.set_initval(copy[rv.name], value)
+    return copy
 
 
 class DataFunction:
@@ -41,18 +69,30 @@ class UserModel:
     """What is compiled for a model is kept, so new values in its `pm.Data` cost no compilation."""
 
     def __init__(self, model: pm.Model) -> None:
-        require_continuous(model)
         # A proxy, so that the cache does not keep its own key alive.
         self.model: pm.Model = weakref.proxy(model)
+        self.itself = weakref.ref(model)
         #: Whether a circular variable was given coordinates other than PyMC's.
         self.unrolled = False
-        self.free = list(model.free_RVs)
+        continuous = [rv for rv in model.free_RVs if rv.dtype.startswith("float")]
+        needed = set(ancestors([*continuous, *model.observed_RVs, *model.potentials]))
+        #: A discrete variable that nothing depends on, such as a missing count, sums to 1 and is left out.
+        self.free = [
+            rv for rv in model.free_RVs if rv in needed or any(rv.owner is y.owner for y in model.observed_RVs)
+        ]
+        self.terms = [*self.free, *model.observed_RVs, *model.potentials]
+        require_density(model, self.free)
+        leaves = graph_inputs([*self.terms, *(model.rvs_to_values[rv] for rv in model.observed_RVs)])
+        self._constants = [each for each in leaves if isinstance(each, Constant)]
+        self._data = shared_inputs([*self.terms, *(model.rvs_to_values[rv] for rv in model.observed_RVs)])
+        self._constants_seen = _checksum(each.data for each in self._constants)
         #: Whether a free variable's distribution depends on an observed one, which forward draws would ignore.
         self.conditions_on_data = not set(ancestors(self.free)).isdisjoint(model.observed_RVs) or any(
             rv.owner is observed.owner for rv in self.free for observed in model.observed_RVs
         )
         self._parts: dict[Tensor, CompiledModel] = {}
-        self._prior_draws: dict[int, tuple[bytes, dict[str, np.ndarray]]] = {}
+        self._kept: dict[Hashable, Any] = {}
+        self._data_seen = -1
 
     @classmethod
     def of(cls, model: pm.Model) -> "UserModel":
@@ -63,16 +103,37 @@ class UserModel:
         if circular:
             # PyMC's circular coordinate repeats for ever, so its integral would be infinite.
             once_round = {rv: _interval_for(rv)(-math.pi, math.pi) for rv in circular}
-            prepared = cls(unrolled := change_value_transforms(model, once_round))
+            prepared = cls(unrolled := _with_transforms(model, once_round))
             prepared.model, prepared.unrolled = unrolled, True
             return prepared
         state = (
             list(model.named_vars),
             [id(each) for each in (*model.rvs_to_transforms.values(), *model.rvs_to_initial_values.values())],
         )
-        if model not in _PREPARED or _PREPARED[model][0] != state:
+        if model not in _PREPARED or _PREPARED[model][0] != state or not _PREPARED[model][1].refresh():
             _PREPARED[model] = state, cls(model)
+            _PREPARED[model][1].refresh()
         return _PREPARED[model][1]
+
+    def refresh(self) -> bool:
+        """Forget what rests on data that have changed. False if an array that was compiled in has been changed."""
+        if (seen := _checksum(each.get_value(borrow=True) for each in self._data)) != self._data_seen:
+            self._kept, self._data_seen = {}, seen
+        return self._constants_seen == _checksum(each.data for each in self._constants)
+
+    def kept[T](self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` returns, kept for as long as the data stay the same."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
+
+    def layout(self, initial: Mapping[str, np.ndarray], variables: Sequence[Tensor]) -> Layout:
+        """Where these variables lie in a point."""
+        transforms = [getattr(self.model.rvs_to_transforms[rv], "name", "") for rv in variables]
+        return Layout(
+            Variable(rv.name, initial[rv.name].shape, transform, values_of(self.model, rv))
+            for rv, transform in zip(variables, transforms)
+        )
 
     @cached_property
     def _initial(self) -> DataFunction:
@@ -93,10 +154,6 @@ class UserModel:
         """Each free variable's initial value, unconstrained and as declared. They also give its shapes."""
         values = [np.array(value) for value in self._initial()]
         names = [rv.name for rv in self.free]
-        if (dim := sum(value.size for value in values[: len(names)])) > MAX_DIMENSION:
-            raise InputError(
-                f"The model has {dim:,} free parameters, and the limit is {MAX_DIMENSION:,}. Integrate some out."
-            )
         # An ordered variable's default, all values equal, is not inside its support.
         unconstrained = [np.nan_to_num(value, posinf=0, neginf=0) for value in values[: len(names)]]
         return dict(zip(names, unconstrained)), dict(zip(names, values[len(names) :]))
@@ -108,7 +165,8 @@ class UserModel:
         variables: Sequence[Tensor] | None = None,
     ) -> FamilyMember:
         """The sum of some terms' log densities as a function of some variables; by default the whole model."""
-        key = tuple(None if part is None else tuple(each.name for each in part) for part in (terms, variables))
+        terms, variables = terms or self.terms, variables or self.free
+        key = tuple(tuple(each.name for each in part) for part in (terms, variables))
         if key not in self._parts:
             self._parts[key] = CompiledModel(self.model, terms=terms, variables=variables)
         return FamilyMember(ModelDensity(self._parts[key], {name: value.shape for name, value in initial.items()}))
@@ -123,7 +181,7 @@ class UserModel:
         ]
         # A bound may depend on other variables, which take their drawn or observed values.
         graph = FunctionGraph(
-            outputs=[*mapped, *self.model.basic_RVs], clone=True, copy_inputs=False, copy_orphans=False
+            outputs=[*mapped, *self.free, *self.model.observed_RVs], clone=True, copy_inputs=False, copy_orphans=False
         )
         values = [*declared, *(self.model.rvs_to_values[rv] for rv in self.model.observed_RVs)]
         toposort_replace(graph, list(zip(graph.outputs[len(mapped) :], values)), reverse=True)
@@ -131,19 +189,19 @@ class UserModel:
         inputs = [batched(value, None) for value in plain]
         return DataFunction(inputs, vectorize_graph(outputs, dict(zip(plain, inputs))))
 
+    @np.errstate(invalid="ignore")
     def unconstrain(self, draws: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Map each variable's draws, along a first axis, to (draws, coordinates) of the unconstrained space."""
         mapped = self._forward(*(np.asarray(draws[rv.name], rv.dtype) for rv in self.free))
         return {rv.name: values.reshape(len(values), -1) for rv, values in zip(self.free, mapped)}
 
-    def prior_draws(self, count: int) -> dict[str, np.ndarray] | None:
+    def prior_draws(self, count: int = _PRIOR_DRAWS) -> dict[str, np.ndarray] | None:
         """Unconstrained forward draws, or None if the prior cannot be simulated. Some may not be finite.
 
         They only start searches and pilots, so one set serves every seed.
         """
-        read = [each.get_value(borrow=True) for each in shared_inputs(self.free)]
-        state = b"".join(value.tobytes() for value in read if isinstance(value, np.ndarray))
-        if count not in self._prior_draws or self._prior_draws[count][0] != state:
+
+        def draw() -> dict[str, np.ndarray] | None:
             try:
                 draws = simulate(self.free, count, 0)
             except NotImplementedError:
@@ -151,8 +209,32 @@ class UserModel:
             for rv in self.free:
                 if "ordered" in getattr(self.model.rvs_to_transforms[rv], "name", ""):
                     draws[rv.name].sort()
-            self._prior_draws[count] = state, self.unconstrain(draws)
-        return self._prior_draws[count][1]
+            return self.unconstrain(draws)
+
+        return self.kept(("prior draws", count), draw)
+
+    def require_pymcs_density(self, values: Mapping[str, np.ndarray], ours: float) -> None:
+        """Have PyMC compute the log density at one point itself, so that a difference cannot pass unseen."""
+        inputs = {self.model.rvs_to_values[rv]: values[rv.name].astype(rv.dtype) for rv in self.free}
+        try:
+            with warnings.catch_warnings(action="ignore"), pytensor.config.change_flags(mode="FAST_COMPILE"):
+                program = pm.compile(
+                    list(inputs), self.model.logp(self.terms), mode="FAST_COMPILE", on_unused_input="ignore"
+                )
+                theirs = float(program(*inputs.values()))
+        except ParameterValueError:
+            return
+        except (ValueError, AssertionError, IndexError) as error:
+            raise InputError(
+                f"PyMC cannot compute the model's log density ({str(error).splitlines()[0]}). Check it with "
+                f"model.debug()."
+            ) from error
+        # Without its stabilising rewrites, PyMC's own value can overflow or lose digits.
+        if math.isfinite(theirs) and not math.isclose(ours, theirs, rel_tol=1e-5, abs_tol=1e-4):
+            raise InputError(
+                f"The model's log density at one point is {theirs:.8g} by PyMC and {ours:.8g} here, so it uses an "
+                "operation that bfcheck does not compute as PyMC does. Write that part in another way, and report it."
+            )
 
 
 def _interval_for(rv: Tensor) -> Tensor:
@@ -164,10 +246,19 @@ def _interval_for(rv: Tensor) -> Tensor:
 
 
 def simulate(variables: Sequence[Tensor], count: int, seed: int) -> dict[str, np.ndarray]:
-    """Draw variables forward from their model, without compiling machine code."""
+    """Draw variables forward from their model, without compiling machine code. A draw that overflows is NaN."""
+    draws = []
     with warnings.catch_warnings(action="ignore"), pytensor.config.change_flags(mode="FAST_COMPILE"):
-        draws = pm.draw(list(variables), draws=max(count, 2), random_seed=seed, mode="FAST_COMPILE")
-    return {variable.name: values[:count] for variable, values in zip(variables, draws)}
+        draw = pm.compile([], list(variables), random_seed=seed, mode="FAST_COMPILE")
+        for _ in range(count):
+            try:
+                draws.append(draw())
+            except (ArithmeticError, ValueError, np.linalg.LinAlgError):
+                continue
+    if not draws:
+        raise NotImplementedError
+    draws += [[np.full(np.shape(each), np.nan) for each in draws[0]]] * (count - len(draws))
+    return {variable.name: np.array(values) for variable, values in zip(variables, zip(*draws))}
 
 
 def stacked(values: Mapping[str, np.ndarray], variables: Sequence[Tensor]) -> np.ndarray:

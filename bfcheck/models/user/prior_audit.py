@@ -9,13 +9,14 @@ from pymc.distributions.transforms import _default_transform
 from pytensor.graph.traversal import ancestors
 
 from bfcheck.models.density.densities import Tensor
-from bfcheck.models.user.distributions import core, has_distribution, own_part
+from bfcheck.models.user.distributions import can_be_negative_scale, core, has_distribution, own_part
 from bfcheck.models.user.model import UserModel
 from bfcheck.support.diagnostics import Diagnostic
 from bfcheck.support.errors import choice, unknown
 
 # Distributions that PyMC defines only up to a constant.
 _UNNORMALISED = ("CAR",)
+_OWN_CONSTANT = (*_UNNORMALISED, "CustomDist")
 # A penalty this large is a wall: its exponential is 0 in floating point.
 _WALL = -700
 
@@ -34,6 +35,8 @@ class PriorAudit:
     diagnostics: tuple[Diagnostic, ...]
     #: Whether a constraint cuts the density off, so that NUTS's divergences mean nothing.
     walls: bool
+    #: Variables whose density may lack a constant that depends on their free parents, each with those parents.
+    tilting: tuple[tuple[Tensor, list[Tensor]], ...]
 
 
 class _Graph:
@@ -134,7 +137,7 @@ def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[
         rv
         for rv in user.free
         if rv not in flat
-        and (graph.is_restricted(rv) or has_distribution(user.model, rv, [*_UNNORMALISED, "CustomDist"]))
+        and (graph.is_restricted(rv) or can_be_negative_scale(rv) or has_distribution(user.model, rv, _OWN_CONSTANT))
     ]
     improper, normalised, reach = list(flat), [], []
     unclear = [name for name in potentials if roles[name] == "unclear"]
@@ -165,4 +168,9 @@ def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[
         tuple(checks),
         any(map(graph.meets_its_bounds, user.free))
         or any(graph.parents(each) and graph.is_constraint(each) for each in potentials.values()),
+        tuple(
+            (rv, graph.parents(rv))
+            for rv in suspects
+            if rv in normalised and graph.parents(rv) and has_distribution(user.model, rv, _OWN_CONSTANT)
+        ),
     )

@@ -1,0 +1,210 @@
+"""Chooses what to integrate out of a model before any Monte Carlo is done."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from bfcheck.models.density.densities import Density, FamilyMember, defined
+from bfcheck.models.density.model_density import ModelDensity
+from bfcheck.models.estimators.adaptation import Pool
+from bfcheck.models.estimators.laplace import approximation
+from bfcheck.models.estimators.proposal import Proposal
+from bfcheck.models.estimators.proposal_fit import robust_fit
+from bfcheck.models.reductions.groups import find_groups
+from bfcheck.models.reductions.labels import ordered
+from bfcheck.models.reductions.layout import Layout, Variable
+from bfcheck.models.reductions.normal_block import NormalBlock, normal_block, normal_variables
+from bfcheck.models.reductions.quadrature import NODES, Quadrature
+from bfcheck.models.reductions.skew import Unskewed
+from bfcheck.models.reductions.sums import Summed, SummedByGroup
+from bfcheck.support.display import counted
+from bfcheck.support.errors import InputError, listing
+
+MAX_COMBINATIONS = 4096
+#: What is left has no gradient, and in more dimensions than this NUTS on the whole model does better.
+MAX_GLOBAL = 30
+#: Beyond this, a peak's curvature costs more to find than it saves.
+MAX_CURVATURE = 300
+# Latent values are integrated out if that takes at most so many evaluations of the model, or so many array elements.
+_MOST_COST, _MOST_WORK = 120, 4e6
+# The error of a rule that is good enough, in ln Z.
+_TOLERANCE = 2e-4
+# A normal approximation whose weights are this efficient leaves little to gain.
+_NEARLY_NORMAL = 0.4
+
+type Latent = NormalBlock | Quadrature
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A density with the model's integral."""
+
+    density: FamilyMember
+    layout: Layout
+    #: From the model's points to this density's.
+    project: Callable[[np.ndarray], np.ndarray]
+    #: A point of finite density.
+    base: np.ndarray
+    #: The work of one evaluation, in array elements.
+    work: int
+    #: What was done, in words. Empty if this is the model's own density.
+    steps: tuple[str, ...] = ()
+    #: Laplace's approximation, if there is a peak, and whether it fits well.
+    peak: Proposal | None = None
+    nearly_normal: bool = False
+    #: If latent values were integrated out: the error of that at each of some points.
+    errors: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+def second_opinion(density: Density, errors: Callable[[np.ndarray], np.ndarray], proposal: Proposal) -> float:
+    """The error in ln Z from integrating out the latent values: its mean size over the posterior."""
+    points = proposal.sample(1, 32, np.random.default_rng(0))[0]
+    log_weights = defined(density.log_p(points)) - proposal.log_p(points)
+    if not np.isfinite(log_weights).any():
+        return math.inf
+    weights = special.softmax(log_weights)
+    return float(weights[weights > 1e-6] @ errors(points[weights > 1e-6]))
+
+
+def _unskewed(reduction: Reduction, latent: Latent, peak: Proposal) -> Reduction:
+    pool = Pool(reduction.density, peak.dim, np.random.default_rng(0))
+    if not pool.fill(peak):
+        return replace(reduction, peak=peak, errors=latent.errors)
+    even = Unskewed(reduction.density, draws := pool.draws())
+    return replace(
+        reduction,
+        density=FamilyMember(even),
+        project=lambda points: even.project(reduction.project(points)),
+        base=even.project(reduction.base),
+        peak=robust_fit(even.project(draws)),
+        errors=lambda points: latent.errors(even.placed(points)),
+    )
+
+
+def _with_peak(reduction: Reduction) -> Reduction:
+    if not 0 < reduction.layout.dim <= (MAX_CURVATURE if reduction.density.has_gradient else 2 * MAX_GLOBAL):
+        return reduction
+    if (peak := approximation(reduction.density, reduction.base)) is None:
+        return reduction
+    points = peak.sample(1, 256, np.random.default_rng(0))[0]
+    weights = special.softmax(defined(reduction.density.log_p(points)).clip(-1e300) - peak.log_p(points))
+    return replace(reduction, peak=peak, nearly_normal=bool(1 / (weights**2).sum() > _NEARLY_NORMAL * len(points)))
+
+
+def _without(
+    whole: Reduction, removed: Sequence[Variable], density: Latent | Summed | SummedByGroup, how: str
+) -> Reduction:
+    kept = whole.layout.others(removed)
+    places, step = whole.layout.of(kept), f"{listing([each.name for each in removed])} {how}"
+    return Reduction(
+        FamilyMember(density),
+        Layout(kept),
+        lambda x: x[:, places],
+        whole.base[places],
+        whole.work * density.cost,
+        (step,),
+    )
+
+
+def _summed(whole: Reduction, model: ModelDensity, base: np.ndarray, discrete: Sequence[Variable]) -> Reduction:
+    ranges = [each.values for each in discrete if each.values for _ in range(each.size)]
+    only = discrete[0]
+    if len(discrete) == 1 and only.values and (found := find_groups(model, whole.layout, base, discrete, 1)):
+        return _without(whole, discrete, SummedByGroup(found[0], only.values), "summed out")
+    if sum(math.log(len(each)) for each in ranges) > math.log(MAX_COMBINATIONS + 0.5):
+        raise InputError(
+            f"The discrete free variables {listing([each.name for each in discrete])} have more than "
+            f"{MAX_COMBINATIONS:,} combinations of values. Sum some out, for example with pm.Mixture or "
+            "pymc_extras.marginalize."
+        )
+    summed = Summed(whole.density, whole.layout.dim, whole.layout.of(discrete), np.array([*itertools.product(*ranges)]))
+    return _without(whole, discrete, summed, "summed out")
+
+
+def _candidate(whole: Reduction, model: ModelDensity, base: np.ndarray) -> tuple[Latent, list[Variable]] | None:
+    """The way of integrating that leaves the fewest dimensions."""
+    layout, by_size = whole.layout, sorted(whole.layout.variables, key=lambda each: -each.size)
+    found: list[tuple[Latent, list[Variable]]] = []
+    normal = normal_variables(model, layout, base) if model.has_gradient else []
+    if normal and layout.dim - sum(each.size for each in normal) <= MAX_GLOBAL:
+        found.append((normal_block(model, layout, base, normal), normal))
+    if groups := find_groups(model, layout, base, by_size, max(NODES)):
+        found.append((Quadrature(groups[0]), groups[1]))
+    worthwhile = [
+        (latent, variables)
+        for latent, variables in found
+        if 0 < latent.dim <= min(MAX_GLOBAL, layout.dim - 3)
+        and (latent.cost <= _MOST_COST or latent.cost * whole.work <= _MOST_WORK)
+    ]
+    return min(worthwhile, key=lambda each: each[0].dim, default=None)
+
+
+def _integrated(whole: Reduction, base: np.ndarray, latent: Latent, variables: list[Variable]) -> Reduction | None:
+    """None if the latent values prove not to be what the first probes suggested."""
+    start = base[whole.layout.of(whole.layout.others(variables))]
+    latent.recentre(start)
+    if (peak := approximation(FamilyMember(latent), start)) is None:
+        return None
+    latent.recentre(peak.centres[0])
+    how, wide = "integrated out exactly", replace(peak, df=4.0)
+    if isinstance(latent, Quadrature):
+        if not latent.has_one_peak(peak.centres[0]):
+            return None
+        for nodes in NODES[latent.width]:
+            latent.use(nodes)
+            if second_opinion(FamilyMember(latent), latent.errors, wide) < _TOLERANCE:
+                break
+        how = f"integrated out by quadrature, with {counted(latent.nodes**latent.width, 'node')} for each group"
+    if not second_opinion(FamilyMember(latent), latent.errors, wide) < 5 * _TOLERANCE:
+        return None
+    return _unskewed(_without(whole, variables, latent, how), latent, peak)
+
+
+def _in_order(reduction: Reduction) -> Reduction:
+    found = ordered(reduction.density, reduction.layout, reduction.base)
+    # Where the peak is its own relabelling, as in a prior that no data touch, there are no copies to lose.
+    if found is None or (
+        reduction.peak
+        and np.ptp(reduction.peak.centres[0, found.key]) < np.linalg.norm(reduction.peak.main_factor[found.key[0]]) / 10
+        and reduction.nearly_normal
+    ):
+        return reduction
+    names = listing([variable.name for variable, _ in found.followers])
+    step = f"the {len(found.key)} exchangeable components of {names} held in one order"
+    result = Reduction(
+        FamilyMember(found),
+        reduction.layout,
+        lambda points: found.project(reduction.project(points)),
+        found.project(reduction.base[None])[0],
+        reduction.work,
+        (*reduction.steps, step),
+    )
+    return _with_peak(result)
+
+
+def reduce(model: ModelDensity, layout: Layout, base: np.ndarray, walls: bool) -> Reduction:
+    """Reduce a model as far as is worthwhile. `base` is a point of finite density with nothing special about it."""
+    whole = Reduction(FamilyMember(model), layout, lambda points: points, base, model.work(base))
+    if discrete := [each for each in layout.variables if each.values]:
+        return _in_order(_with_peak(_summed(whole, model, base, discrete)))
+    candidate = None if walls or layout.dim < 4 else _candidate(whole, model, base)
+    # Many groups are never nearly normal enough, and a peak among so many dimensions is slow to find.
+    if candidate and 4 * candidate[0].cost < layout.dim and (result := _integrated(whole, base, *candidate)):
+        return result
+    whole = _with_peak(whole)
+    if candidate and not whole.nearly_normal and (result := _integrated(whole, base, *candidate)):
+        return result
+    return whole if walls else _in_order(whole)
+
+
+def pinned(model: ModelDensity, layout: Layout, base: np.ndarray, held: Mapping[str, np.ndarray]) -> Reduction:
+    """A model with some variables held at these values."""
+    whole = Reduction(FamilyMember(model), layout, lambda points: points, base, model.work(base))
+    variables = [each for each in layout.variables if each.name in held]
+    values = np.concatenate([held[each.name].ravel() for each in variables])
+    summed = Summed(whole.density, layout.dim, layout.of(variables), values[None])
+    return _with_peak(_without(whole, variables, summed, "held"))
