@@ -14,7 +14,20 @@ _MOST_SKIPPED = 10**6
 _EXIT = "Exit status: 0 agree or unchecked, 1 disagree, 2 bad input, 3 inconclusive."
 
 
+class _Once(argparse.Action):
+    """Stores a value, and refuses a second one, which would silently replace it."""
+
+    def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        if getattr(args, self.dest, self.default) is not self.default and getattr(args, self.dest) != value:
+            parser.error(f"{flag} is given twice. Give it once{', with all its values' * bool(self.nargs)}")
+        setattr(args, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See '{self.prog} --help'.")
 

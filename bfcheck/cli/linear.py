@@ -19,6 +19,8 @@ from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
 
 _OUTCOME = re.compile(r"(?:`[^`]*`|[^~])*")
+# A column's first use in this order decides. A term of its own keeps the file's kind, whatever other terms do with it.
+_KINDS = {"outcome": "number", "bare": "either"} | {use: use for use in ("number", "either", "label", "optional")}
 
 
 def _frame(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = ()) -> pd.DataFrame:
@@ -27,15 +29,15 @@ def _frame(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = 
     for formula in formulas:
         outcome, right = sides(formula)
         if outcome.without_parentheses().kind == "name":
-            uses[str(outcome.without_parentheses().head)].add("number")
+            uses[str(outcome.without_parentheses().head)].add("outcome")
         for variable in (outcome, *variables_in(right)):
+            if variable.kind == "name":
+                uses[str(variable.head)].add("bare")
             for name, use in column_uses(variable):
                 uses[name].add(use)
     for name in auxiliary:
         uses[name].add("either")
-    kinds = {
-        name: next(use for use in ("number", "either", "label", "optional") if use in own) for name, own in uses.items()
-    }
+    kinds = {name: next(kind for use, kind in _KINDS.items() if use in own) for name, own in uses.items()}
     numbers, labels, either, optional = (
         [name for name in kinds if kinds[name] == use] for use in ("number", "label", "either", "optional")
     )
@@ -98,12 +100,12 @@ def compare(args: Namespace) -> int:
     prepare(args)
     formulas = [args.formula, args.baseline or f"{_OUTCOME.findall(args.formula)[0].strip()} ~ 1"]
     frame = _frame(args, formulas)
-    complete = frame[np.logical_and.reduce([ModelFrame(formula, frame).complete for formula in formulas])]
-    data = bf.ModelComparison(*(bf.LinearModel(formula, complete) for formula in formulas))
-    result = bf.robust_bayes_factor(data, _prior(args, len(complete)))
+    complete = np.logical_and.reduce([ModelFrame(formula, frame).complete for formula in formulas])
+    data = bf.ModelComparison(*(bf.LinearModel(formula, frame, subset=complete) for formula in formulas))
+    result = bf.robust_bayes_factor(data, _prior(args, data.model.n))
     fields, lines = robust_fields(args, result)
     fields["predictors"] = list(dict.fromkeys(data.model.predictors + data.baseline.predictors))
     fields["parameters"] = data.model.names
-    fields["dropped"] = dropped = len(frame) - len(complete)
+    fields["dropped"] = dropped = len(frame) - data.model.n
     lines += [f"{counted(dropped, 'row')} with a missing value dropped from both models"] * (dropped > 0)
     return conclude(args, result, fields, [*lines, f"File: {frame.attrs['source']}"])

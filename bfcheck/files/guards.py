@@ -1,7 +1,8 @@
 """Refuses columns that very likely do not mean what they say. `as_written` turns all of this off."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,12 @@ _USUAL_CODES = np.array(
 _FEWEST_VALUES = 6
 _DATE = (
     r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}([ T].*)?|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}( .*)?|"
-    r"\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4}|\d{1,2}:\d\d(:\d\d)?"
+    r"\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4}|\d{1,2}:\d\d(:\d\d)?|(19|20)\d\d-(0\d|1[0-2])"
 )
+# A word beside a number. S01 and T2 have no space, and are labels.
+_AMOUNT = r"([^\W\d]{1,4}\.? )[-\d][\d., ]*|([^\W\d]{1,3})\d+[.,]\d+|[-\d][\d., ]*?( ?[^\W\d][^\s\d]{0,5})"
+#: More distinct values than this are amounts, and no set of groups.
+MOST_CODES = 12
 
 
 def refuse_missing_codes(values: pd.Series, name: str) -> None:
@@ -50,13 +55,34 @@ def refuse_missing_codes(values: pd.Series, name: str) -> None:
         )
 
 
-def refuse_dates(labels: pd.Series, name: str) -> None:
-    """Dates would become a factor with a level for each day, where a trend is as likely meant."""
+def _in_formula(name: str) -> str:
+    return name if name.replace(".", "_").isidentifier() else f"`{name}`"
+
+
+def refuse_dates_and_amounts(labels: pd.Series, name: str) -> None:
+    """Dates, or numbers with a unit, would become a factor with a level for each value, where a slope is meant."""
     levels = pd.Series(labels.cat.categories, dtype="str")
     if len(levels) and levels.str.fullmatch(_DATE).mean() > 0.5:
         raise InputError(
             f"Column {name!r} holds dates or times, such as {levels[0]!r}. For a trend, add a column of days. For a "
-            f"factor, write C({name})."
+            f"factor, write C({_in_formula(name)})."
+        )
+    units = {found and "".join(found.groups("")).strip() for found in (re.fullmatch(_AMOUNT, each) for each in levels)}
+    if len(levels) > MOST_CODES and len(units) == 1 and None not in units:
+        raise InputError(
+            f"Column {name!r} holds numbers with a word, such as {levels[0]!r}. For a slope, remove the word. For a "
+            f"factor, write C({_in_formula(name)})."
+        )
+
+
+def refuse_labelled_codes(values: pd.Series, name: str, labels: Mapping[Any, str]) -> None:
+    """Among many unlabelled amounts, a labelled value beyond them all is a code, such as one for "refused"."""
+    rest = values[~values.isin(list(labels))]
+    if rest.nunique() > MOST_CODES and len(codes := values[(values < rest.min()) | (values > rest.max())]):
+        raise InputError(
+            f"Column {name!r} holds {codes.iloc[0]:g}, labelled {labels[codes.iloc[0]]!r}, beyond its "
+            f"unlabelled values. "
+            f"If that means missing, pass --na {codes.iloc[0]:g}. If it is a real value, {AS_WRITTEN}."
         )
 
 
@@ -73,8 +99,9 @@ def refuse_nominal_codes(values: pd.Series, name: str) -> None:
     """SPSS marks any variable with few values as nominal, so without value labels the mark may mean nothing."""
     if 2 < values.nunique() < len(values) / 2 and not (values.dropna() % 1).any():
         raise InputError(
-            f"Column {name!r} is marked as nominal, but has no value labels. Write C({name}) for a factor or "
-            f"as.numeric({name}) for a slope. To take it as a number under its own name, {AS_WRITTEN}."
+            f"Column {name!r} is marked as nominal, but has no value labels. Write C({_in_formula(name)}) for "
+            f"a factor or "
+            f"as.numeric({_in_formula(name)}) for a slope. To take it as a number under its own name, {AS_WRITTEN}."
         )
 
 

@@ -116,7 +116,8 @@ def printed_numbers(
     """Return the cells that are not missing as Python writes numbers, with every printed digit, and their unit."""
     rows = text.index
     text = text[~text.str.lower().isin([*MISSING_NUMBERS, *(word.lower() for word in options.na)])]
-    bare = _without_units(text)
+    logical = text.str.upper().map({"TRUE": "1", "FALSE": "0"}) if text[:1].str.isalpha().any() else None
+    bare = logical.astype("str") if logical is not None and logical.notna().all() else _without_units(text)
     valid = bare.str.fullmatch(_number(decimal) + r"|(?i:[-+]?inf(?:inity)?)")
     if not valid.all():
         raise _not_a_number(name, text[~valid], rows, advice)

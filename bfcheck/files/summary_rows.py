@@ -75,15 +75,17 @@ class _Column:
             return []
         statistics = self._statistics(kept)
         mean, sd = statistics[0][0], max(statistics[2][0], self._unit)
-        odds = []
+        odds, unused = [], statistics
         for value in self._tail[kept:].tolist():
             own = _last_digit(value)
             # A float forgets trailing zeros, so the cell most likely had as many digits as the column's others.
             fine = min(own, self._unit)
-            as_summary = sum(
+            matches = [
                 share * (0.7 * (abs(value - each) <= 0.501 * fine) + 0.3 * (abs(value - each) <= 0.501 * own))
-                for each, share in statistics
-            )
+                for each, share in unused
+            ]
+            # No one writes a statistic twice, so a run of equal values is no run of matches.
+            as_summary, unused = sum(matches), [each for each, match in zip(unused, matches) if not match]
             # Student's t with 3 degrees of freedom, since observations may have long tails.
             by_density = fine * 0.37 / sd / (1 + ((value - mean) / sd) ** 2 / 3) ** 2
             ordinary = max(

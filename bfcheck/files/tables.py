@@ -8,7 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from bfcheck.files.formats import sheet_reader
-from bfcheck.files.guards import refuse_dates, refuse_missing_codes, refuse_nominal_codes, refuse_region_na
+from bfcheck.files.guards import (
+    MOST_CODES,
+    refuse_dates_and_amounts,
+    refuse_labelled_codes,
+    refuse_missing_codes,
+    refuse_nominal_codes,
+    refuse_region_na,
+)
 from bfcheck.files.numbers import MISSING_LABELS, looks_numeric, number_columns, printed_numbers, without_codes
 from bfcheck.files.sheet import ReadOptions, Sheet, Wanted
 from bfcheck.files.summary_rows import refuse_summary_rows
@@ -21,15 +28,18 @@ def _row_numbers(rows: Iterable[int] | int) -> frozenset[int]:
     return frozenset(count(row, "A row to skip") for row in ([rows] if isinstance(rows, int) else rows))
 
 
-def _is_labelled_factor(sheet: Sheet, name: str) -> bool:
-    """Value labels make a factor, unless the file marks a scale, or they label only values that are missing."""
-    codes = list(sheet.value_labels.get(name, ()))
-    return bool(codes) and sheet.measures[name] != "scale" and bool(sheet.cells[sheet.places[name]].isin(codes).any())
-
-
-def _is_number(sheet: Sheet, name: str) -> bool:
+def _is_labelled_factor(sheet: Sheet, name: str, na: Sequence[str]) -> bool:
+    """Value labels make a factor, unless the file marks a scale, or they label only missing values or a few of many."""
+    codes = [code for code in sheet.value_labels.get(name, ()) if label_key(code) not in map(label_key, na)]
+    if not codes or sheet.measures[name] == "scale":
+        return False
     values = sheet.cells[sheet.places[name]]
-    return not (_is_labelled_factor(sheet, name) or values.dtype == "category") and looks_numeric(values)
+    return bool((labelled := values.isin(codes)).any()) and values[~labelled].nunique() <= MOST_CODES
+
+
+def _is_number(sheet: Sheet, name: str, na: Sequence[str]) -> bool:
+    values = sheet.cells[sheet.places[name]]
+    return not (_is_labelled_factor(sheet, name, na) or values.dtype == "category") and looks_numeric(values)
 
 
 def _numbers(
@@ -83,6 +93,8 @@ def _guard(
     refuse_summary_rows(sheet.cells, numbers, labels.values())
     for name, column in numbers.items():
         refuse_missing_codes(column, name)
+        if name in sheet.value_labels:
+            refuse_labelled_codes(column, name, sheet.value_labels[name])
 
 
 def read_table(
@@ -150,7 +162,9 @@ def read_table(
     names = (
         list(found.places) if others else [name for name in dict.fromkeys([*named, *optional]) if name in found.places]
     )
-    numeric = [name for name in names if name in numbers or (name not in labels and _is_number(found, name))]
+    numeric = [
+        name for name in names if name in numbers or (name not in labels and _is_number(found, name, options.na))
+    ]
     texts, mark = number_columns(found, numeric, options)
     if mark == "," and found.delimiter and len(texts) < len(numeric):
         # Beside a decimal comma a point groups thousands, so the parser must not take it for a decimal point.
@@ -175,7 +189,7 @@ def read_table(
         _guard(found, values, {name: each for name, each in factors.items() if name in labels or not groups}, groups)
         for name in (name for name in names if name not in numbers and name not in labels):
             if name in factors:
-                refuse_dates(factors[name], name)
+                refuse_dates_and_amounts(factors[name], name)
             elif found.measures.get(name) == "nominal":
                 refuse_nominal_codes(values[name], name)
     frame = pd.DataFrame({name: (values | factors)[name] for name in names}, copy=False)

@@ -38,9 +38,16 @@ def read_labelled(program: str, content: bytes, wanted: Wanted, options: ReadOpt
 
 def read_parquet(content: bytes, wanted: Wanted, options: ReadOptions) -> Sheet:
     """Read a Parquet file. A categorical column is a factor, whatever its categories look like."""
+    from pyarrow import parquet
+
     refuse_unused("on a Parquet file", delimiter=options.delimiter, sheet=options.sheet, encoding=options.encoding)
     try:
         cells = pd.read_parquet(io.BytesIO(content))
     except (ValueError, OSError, NotImplementedError) as error:
         raise InputError(f"The file is not a readable Parquet file ({error}). Save it again, or as CSV.") from None
+    # pandas restores only categories of text, though the file records all of them.
+    stored = (parquet.read_schema(io.BytesIO(content)).pandas_metadata or {}).get("columns", ())
+    cells = cells.astype(
+        {each["name"]: "category" for each in stored if each["pandas_type"] == "categorical" and each["name"] in cells}
+    )
     return _sheet(cells.reset_index(drop=cells.index.names == [None]), wanted, "Parquet data")

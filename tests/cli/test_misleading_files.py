@@ -4,8 +4,12 @@ import io
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+
+import bfcheck as bf
 
 T, LONG = "--prior cauchy --no-check", "--outcome y --group g"
 
@@ -95,3 +99,61 @@ def test_merges_are_stated_and_other_labels_never_block(run, tmp_path):
 def test_standard_input(run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path("sleep.csv").read_bytes())))
     assert "BF10 = 17.259" in run(f"paired - --columns drug2 drug1 {T}")
+
+
+def amounts(rows=30):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {"y": rng.normal(size=rows).round(2), "x": rng.permutation(rows) + 20.0, "g": [4.0, 6, 8] * (rows // 3)}
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_run_of_equal_values_is_no_summary(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    doses = pd.DataFrame({"x": np.repeat([10, 20, 30], 5), "y": rng.normal(10, 1, 15).round(1)})
+    censored = pd.DataFrame({"x": np.sort(np.minimum(rng.exponential(40, 40).round(), 60)), "y": rng.normal(size=40)})
+    for table in (doses, censored):
+        table.to_csv(tmp_path / "table.csv", index=False)
+        assert len(bf.read_table(tmp_path / "table.csv", ["x", "y"])) == len(table)
+
+
+def test_a_labelled_factor_does_not_turn_into_a_slope_beside_its_codes(run):
+    pyreadstat.write_sav(amounts(), "cars.sav", variable_value_labels={"g": {4: "four", 6: "six", 8: "eight"}})
+    line = "compare cars.sav --baseline 'y ~ as.numeric(g)' --no-check --formula"
+    assert "write factor(x)" in run(f"{line} 'y ~ g'", status=2)
+    assert "g as a factor" in run(f"{line} 'y ~ factor(g)'")
+
+
+def test_one_labelled_code_makes_no_factor(run):
+    table = amounts().astype({"x": int})
+    table.loc[3, "x"] = 5
+    pyreadstat.write_dta(table, "survey.dta", variable_value_labels={"x": {5: "refused"}})
+    for formula in ("y ~ x", "x ~ y"):
+        assert "labelled 'refused'" in run(f"compare survey.dta --formula '{formula}' --no-check", status=2)
+    assert "x as a number" in run("compare survey.dta --formula 'y ~ x' --na 5 --no-check")
+
+
+@pytest.mark.parametrize("form", ["CAD {:.0f}", "{:.0f} Kč", "R{:.2f}", "{:.0f}mg", "19{:.0f}-01"])
+def test_amounts_with_a_word_do_not_become_a_factor(form, run):
+    table = amounts()
+    pd.concat([table.assign(**{"my x": table.x.map(form.format)})] * 2).to_csv("amounts.csv", index=False)
+    assert "C(`my x`)" in run("compare amounts.csv --formula 'y ~ `my x`' --no-check", status=2)
+
+
+def test_true_and_false_are_numbers_in_arithmetic(run):
+    table = amounts()
+    table.assign(on=table.g > 5, one=1 * (table.g > 5)).to_csv("flags.csv", index=False)
+    for formula in ("y ~ I({} * x)", "{} ~ x"):
+        lines = (run(f"compare flags.csv --formula '{formula.format(name)}' --no-check") for name in ("on", "one"))
+        first, second = (re.findall("BF10.*", each) for each in lines)
+        assert first == second != []
+
+
+def test_a_categorical_of_numbers_in_parquet_is_a_factor(run):
+    amounts().astype({"g": "category"}).to_parquet("cars.parquet")
+    assert "g as a factor (4, 6, 8)" in run("compare cars.parquet --formula 'y ~ g' --no-check")
+
+
+def test_an_option_given_twice_is_refused(run):
+    assert "given twice" in run("compare formulas.csv --formula 'y ~ x' --formula 'y ~ z'", status=2)

@@ -57,6 +57,11 @@ def test_fits_are_those_of_r(case):
         ("(x + z).abs()", "abs(x + z)"),
         ("site.isin(['p', 'q'])", "I(site %in% c('p', 'q'))"),
         ("I(dose // 25)", "I(dose %/% 25)"),
+        ("np.round(x, decimals=1)", "round(x, 1L)"),
+        ("standardize(x)", "scale(x, ddof=0)"),
+        ("I(x > x.quantile(0.3))", "I(x > quantile(x, 0.3))"),
+        ("C(site, Treatment('r')) * x", "relevel(site, ref=3) * x"),
+        ("I(1 + (x > 0))", "cut(x, c(-Inf, 0, Inf), labels=FALSE)"),
         ("Q('Solar.R')", "`Solar.R`"),
         ("C(site, Treatment('q')) * x", "relevel(site, 'q') * x"),
         ("C(site, contr.treatment(base='q')) * x", "relevel(site, 'q') * x"),
@@ -148,6 +153,9 @@ def test_numeric_levels_keep_their_order_in_a_file(run, tmp_path):
         ("y ~ factor(site, levels = c('p', 'q'))", "leave out 'r'"),
         ("y ~ log(x)", "not finite in row 1"),
         ("y ~ sqrt(x, 2)", "Check its arguments"),
+        ("y ~ x.head(5)", "for each row"),
+        ("y ~ C(site, 'contr.sum')", "without quotes"),
+        ("y ~ relevel(factor(dose), ref=20)", 'ref="20"'),
         ("y ~ mean(x)", "for each row"),
         ("y ~ my x", "back quotes"),
         ("site ~ x", "must be one column of numbers"),
@@ -194,3 +202,22 @@ def test_a_model_past_the_limit_is_refused_before_it_is_built(terms):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2e7
+
+
+def test_the_advice_for_a_natural_spline_works():
+    assert len(bf.LinearModel("y ~ cr(x, df=3, constraints='center')", FRAME).names) == 4
+    assert len(bf.LinearModel("y ~ bs(x, knots=0)", FRAME).names) == 5
+
+
+def test_a_nested_ifelse_may_end_in_na():
+    model = bf.LinearModel("y ~ ifelse(site == 'p', 'a', ifelse(site == 'q', 'b', NA))", FRAME)
+    assert (len(model.names), model.dropped) == (2, (FRAME.site == "r").sum())
+
+
+def test_compare_computes_variables_before_it_drops_rows(run):
+    table = FRAME.assign(y=FRAME.y.where(FRAME.x < 0.5))
+    table.to_csv("gaps.csv", index=False)
+    models = (bf.LinearModel(formula, table) for formula in ("y ~ scale(x):scale(z)", "y ~ 1"))
+    expected = bf.bayes_factor(bf.ModelComparison(*models), bf.JZS()).log_bf10
+    shown = run("compare gaps.csv --formula 'y ~ scale(x):scale(z)' --no-check --json")
+    assert shown["log_bf10"] == pytest.approx(expected)

@@ -164,3 +164,14 @@ def test_an_imputation_with_thousands_of_levels_is_refused():
     frame = {"y": [np.nan, *range(1, 10_000)], "school": [f"s{at % 3000}" for at in range(10_000)]}
     with pytest.raises(bf.InputError, match="limit is 500.*school"):
         bf.impute(frame)
+
+
+def test_a_term_that_would_stay_incomplete_is_refused():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=40), "y": rng.lognormal(size=40)}).mask(rng.random((40, 2)) < 0.2)
+    with pytest.raises(bf.InputError, match="only numbers can be imputed"):
+        bf.impute(table, 2, 0, formula="y ~ I(x > 0)")
+    filled = bf.impute(table, 2, 0, formula="log(y) ~ x")[0]
+    for outcome in ("np.log(y)", "log( y )", "y"):
+        with pytest.raises(bf.InputError, match="still incomplete"):
+            bf.LinearModel(f"{outcome} ~ x", filled)

@@ -97,3 +97,18 @@ def test_a_covariance_that_contradicts_the_standard_errors_is_refused():
     fit.cov_params = lambda: cov[1].iloc[::-1, ::-1]
     with pytest.raises(bf.InputError, match="does not give its standard errors"):
         convert(fit)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_n_is_asked_for_a_table_with_a_margin_left_out_and_for_crossed_effects():
+    counts = smf.glm("I(dose + cluster) ~ site", FRAME, family=sm.families.Poisson()).fit()
+    crossed = smf.mixedlm("y ~ x", FRAME, groups=np.ones(60), vc_formula={"site": "0 + C(site)"}).fit()
+    for fit in (counts, crossed):
+        with pytest.raises(bf.InputError, match="n=..."):
+            convert(fit)
+
+
+def test_a_robust_fit_counts_every_row_and_an_autoregression_not_its_lags():
+    outlier = FRAME.assign(y=FRAME.y + 100 * (FRAME.index == 0))
+    assert convert(smf.rlm("y ~ x", outlier, M=sm.robust.norms.TukeyBiweight()).fit()).sizes == (60,)
+    assert convert(sm.tsa.AutoReg(FRAME.y, 5).fit()).sizes == (55,)

@@ -38,6 +38,7 @@ class Bridge:
         self._source, target, chains = source, source.density, source.chains(rng, wider)
         self._last_resort = chains.given or wider is not None
         known = wider or chains.proposal
+        self._bounded = known is None
         half = 0 if known else chains.draws.shape[1] // 2
         dim = chains.draws.shape[2]
         self.proposal = known or fit_proposal(target, chains.draws[:, :half].reshape(-1, dim), rng)
@@ -89,7 +90,15 @@ class Bridge:
         )
         points = side_by_side(self._draws, fresh)
         return WeightedPoints(
-            points, log_weights, self.proposal.mirror, log_p, checks, (from_posterior, own_errors), held, inflation
+            points,
+            log_weights,
+            self.proposal.mirror,
+            log_p,
+            checks,
+            (from_posterior, own_errors),
+            held,
+            inflation,
+            self._bounded,
         )
 
     def unseen(self, log_z: float) -> list[Diagnostic]:

@@ -55,7 +55,7 @@ def _pareto_check(shares: np.ndarray, always: bool) -> list[Diagnostic]:
 
 def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
     """Integrate several densities from their (members, BLOCKS, count) log values at the points."""
-    log_terms = log_p + weighted.log_weights
+    log_terms, bounded = log_p + weighted.log_weights, weighted.bounded and np.shares_memory(log_p, weighted.log_own)
     if not np.all(log_terms < np.inf):
         if (share := np.mean(~(log_terms < np.inf), axis=(1, 2)).max()) > _MOST_UNDEFINED:
             raise InputError(
@@ -87,7 +87,7 @@ def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
             (
                 *weighted.diagnostics,
                 Diagnostic.of("overlap", size, _FEWEST_EFFECTIVE, "the effective number of points"),
-                *_pareto_check(share, always=len(shares) == 1 and size > 0),
+                *([] if bounded else _pareto_check(share, always=len(shares) == 1 and size > 0)),
             ),
             short,
         )

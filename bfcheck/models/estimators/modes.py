@@ -12,7 +12,7 @@ from bfcheck.support.diagnostics import Diagnostic
 _CLIMBS = 25
 # The step of a slope by differences, in the proposal's standard deviations.
 _DIFFERENCE = 0.01
-_MOST_CANDIDATES = 4
+_FEWEST_CANDIDATES, _CHEAP_DIMENSIONS, _MOST_DIMENSIONS = 4, 30, 300
 # Where the posterior is this many times denser than the proposal, few proposal points or none will fall.
 OUT_OF_REACH = math.log(3000)
 _MOST_UNSEEN = 0.002
@@ -29,8 +29,8 @@ def _with_slope(target: FamilyMember, points: np.ndarray, factor: np.ndarray) ->
 
 
 @np.errstate(all="ignore")
-def _peaks(target: FamilyMember, points: np.ndarray, proposal: Proposal, factor: np.ndarray) -> np.ndarray:
-    """Climb by Barzilai-Borwein steps. Return the level places reached outside the proposal's bulk, highest first."""
+def _climb(target: FamilyMember, points: np.ndarray, proposal: Proposal, factor: np.ndarray) -> np.ndarray:
+    """Climb by Barzilai-Borwein steps. Return the places reached outside the proposal's bulk, highest first."""
     log_p, slope = _with_slope(target, points, factor)
     rate = np.full((len(points), 1), 0.5)
     for _ in range(_CLIMBS):
@@ -46,9 +46,7 @@ def _peaks(target: FamilyMember, points: np.ndarray, proposal: Proposal, factor:
         rate = np.where(better, np.where(secant > 0, np.minimum(secant, 30 * rate), 4 * rate), rate / 8)
         points, slope = np.where(better, trial, points), np.where(better, trial_slope, slope)
         log_p = np.where(better[:, 0], trial_log_p, log_p)
-    # A funnel's neck is high too, but it is no peak.
-    order = np.argsort(-log_p)
-    return points[order][np.linalg.norm(slope[order], axis=1) < 1]
+    return points[np.argsort(-log_p)]
 
 
 def missed_modes(
@@ -63,14 +61,19 @@ def missed_modes(
     def uncovered(points: np.ndarray) -> np.ndarray:
         return target.log_p(points) - log_z - math.log1p(missed) - wider.log_p(points) > OUT_OF_REACH
 
-    points = _peaks(target, starts, proposal, factor) if len(starts) else starts
-    for _ in range(_MOST_CANDIDATES):
-        if not len(points) or not len(points := points[uncovered(points)]):
-            break
-        modes, factors, (found,) = laplace(target.family, np.array([target.index]), points[:1], factor[None])
-        points = points[1:]
+    points = _climb(target, starts, proposal, factor) if len(starts) else starts
+    if len(points) and (not target.has_gradient or dim > _CHEAP_DIMENSIONS):
+        # Newton's method is costly here, so it goes on only from where the climb has already found mass.
+        points = points[uncovered(points)][: _FEWEST_CANDIDATES if dim <= _MOST_DIMENSIONS else 0]
+    points, members = points[: len(starts) // 2], np.full(min(len(points), len(starts) // 2), target.index)
+    if len(points):
+        points, frames, converged = laplace(target.family, members, points, np.tile(factor, (len(points), 1, 1)))
+        # A funnel's neck is high too, but it is no peak.
+        points, frames = points[converged], frames[converged]
+    for place in np.argsort(-target.log_p(points)):
+        modes, factors = points[place, None], frames[place, None]
         log_mass = target.log_p(modes) + dim / 2 * math.log(2 * math.pi) + np.linalg.slogdet(factors).logabsdet - log_z
-        if found and uncovered(modes)[0] and (mass := math.exp(min(log_mass[0], 600))) > _MOST_UNSEEN / 10:
+        if (mass := math.exp(min(log_mass[0], 600))) > _MOST_UNSEEN / 10 and uncovered(modes)[0]:
             share = min(max(mass / (1 + missed + mass), 0.02), 0.98)
             weights, missed = np.append(wider.weights * (1 - share), share), missed + mass
             centres, factors = np.concatenate([wider.centres, modes]), np.concatenate([wider.factors, factors])

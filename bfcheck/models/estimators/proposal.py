@@ -50,6 +50,12 @@ class Proposal:
         return self.factors[self.weights.argmax()]
 
     @property
+    def is_multimodal(self) -> bool:
+        """Whether some component lies far from the heaviest, by the measure of both."""
+        squares, main = self.whitened(self.centres)[1], self.weights.argmax()
+        return bool(np.minimum(squares[main], squares[:, main]).max() > 36 + 4 * self.dim)
+
+    @property
     def mirror(self) -> np.ndarray | None:
         """The centre of the reflection, if there is one."""
         return self.centres[0] if self.reflects else None

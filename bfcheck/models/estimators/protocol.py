@@ -35,8 +35,8 @@ class Target(Protocol):
     def start(self, rng: np.random.Generator) -> Start:
         """A wider density to temper from: the prior, if that can be simulated."""
 
-    def far_points(self) -> np.ndarray:
-        """Points from all over, from which to climb to modes that a fit may have missed."""
+    def far_points(self, more: int) -> np.ndarray:
+        """Points from all over, from which to climb to modes that a fit may have missed: `more` times as many."""
 
 
 class Family(Protocol):

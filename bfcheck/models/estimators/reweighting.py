@@ -117,7 +117,9 @@ class FamilyEvidence:
                 integrals += integrate(weighted, log_p.reshape(len(some), *weighted.log_weights.shape))
         if fit.unseen is None:
             log_z = float(special.logsumexp(defined(weighted.log_own + weighted.log_weights)))
-            modes, wider = missed_modes(fit.target.density, fit.anchor.proposal, fit.target.far_points(), log_z)
+            # Where there are two modes there are often more.
+            starts = fit.target.far_points(8 if fit.anchor.proposal.is_multimodal else 1)
+            modes, wider = missed_modes(fit.target.density, fit.anchor.proposal, starts, log_z)
             if wider and len(wider.weights) <= _MOST_MODES and (other := fit.anchor.widened(wider)):
                 fit.anchor = other
                 return self._reweigh(fit, members, min(count, self._most_count(fit)))

@@ -38,8 +38,8 @@ class _StandardTarget:
         reference = Proposal(np.ones(1), np.zeros((1, dim)), (1 + dim**-0.5) * np.eye(dim)[None], _REFERENCE_DF)
         return Start(reference, reference.sample(1, max(_PILOT_PARTICLES, 1 << (8 * dim).bit_length()), rng)[0])
 
-    def far_points(self) -> np.ndarray:
-        return _FAR * np.random.default_rng(0).standard_normal((_FAR_POINTS, self.density.family.dim))
+    def far_points(self, more: int) -> np.ndarray:
+        return _FAR * np.random.default_rng(0).standard_normal((more * _FAR_POINTS, self.density.family.dim))
 
 
 class StandardisedFamily:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+from pytensor.graph.traversal import ancestors
 
 from bfcheck.models.density.densities import Tensor
 from bfcheck.models.density.model_density import ModelDensity
@@ -91,9 +92,35 @@ class UserTarget:
             raise InputError(f"The log density is {kind} at and around the initial point. Check it with model.debug().")
         base = candidates[first := np.isfinite(log_p).argmax()]
         if self._whole:
+            self._require_valid_parameters()
             user.require_pymcs_density({each.name: base[at] for each, at in layout.places.items()}, log_p[first])
         model = cast(ModelDensity, whole.family)
         return pinned(model, layout, base, held) if held else reduce(model, layout, base, self._request.prior.walls)
+
+    def _require_valid_parameters(self) -> None:
+        """Where a prior allows a negative scale, say, PyMC drops that mass and leaves the prior unnormalised."""
+        user = self._user
+        unbounded = [rv for rv in user.free if user.model.rvs_to_transforms[rv] is None and rv.dtype == "float64"]
+        if not set(unbounded) & set(ancestors(each for rv in user.free for each in rv.owner.inputs)):
+            return
+        points = self._forward_draws()
+        if user.conditions_on_data or not len(points):
+            return
+        prior, layout = user.density(self._initial, user.free), user.layout(self._initial, user.free)
+        sound = points[np.isfinite(prior.log_p(points))][:_MODE_STARTS]
+        # Forward draws fail where a parameter is invalid. Each parent's own draws show whether it can be.
+        for rv in unbounded if len(sound) and len(points) < _PARTICLES else ():
+            try:
+                own = simulate([rv], _PARTICLES, 0)[rv.name].reshape(_PARTICLES, -1)
+            except NotImplementedError:
+                continue
+            trials = np.resize(sound, (_PARTICLES, layout.dim))
+            trials[:, layout.of(each for each in layout.variables if each.name == rv.name)] = own
+            if np.mean(np.isneginf(prior.log_p(trials[abs(own).max(axis=1) < 1e10]))) > 0:
+                raise InputError(
+                    f"The prior of {rv.name} allows values that are an invalid parameter, such as a negative scale, "
+                    "for another variable. Give it a prior that keeps to the valid range, such as a truncated one."
+                )
 
     def __len__(self) -> int:
         return 1
@@ -134,9 +161,9 @@ class UserTarget:
     def _prior_points(self) -> np.ndarray:
         return self.reduction.project(self._forward_draws(max(_PARTICLES, 8 * self.densities.dim)))
 
-    def far_points(self) -> np.ndarray:
+    def far_points(self, more: int) -> np.ndarray:
         """A few draws from the prior."""
-        return self._prior_points[: _MODE_STARTS // (4 if self.reduction.errors else 1)]
+        return self._prior_points[: more * _MODE_STARTS // (4 if self.reduction.errors else 1)]
 
     def chains(self, rng: np.random.Generator, wider: Proposal | None = None) -> Chains:
         """The user's fit, or else short chains, or where those would be slow or have failed, NUTS."""

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bfcheck.problems.data.columns import Table, as_frame, is_constant
 from bfcheck.problems.formulas.design_matrix import Terms, design_matrix, require_few_parameters
@@ -58,6 +59,8 @@ class LinearModel:
     frame : DataFrame or dict of columns
     standardize : bool
         Make the parameters the standardised slopes, as needed to compare predictors with different units.
+    subset : array of bool, optional
+        The rows to use. As in R, variables such as ``scale(x)`` are computed on all rows first.
     as_written : bool
         Accept a rare level that nearly matches a common one, which is otherwise refused as a slip.
 
@@ -82,15 +85,26 @@ class LinearModel:
     (('site1', 'site2'), ('site as a factor (1, 2)',))
     """
 
-    def __init__(self, formula: str, frame: Table, standardize: bool = False, *, as_written: bool = False) -> None:
+    def __init__(
+        self,
+        formula: str,
+        frame: Table,
+        standardize: bool = False,
+        *,
+        subset: ArrayLike | None = None,
+        as_written: bool = False,
+    ) -> None:
         self.formula, self.standardize = formula, bool(standardize)
         table = as_frame(frame)
         variables = ModelFrame(formula, table)
         require_compatible_imputation(variables, table)
-        rows = slice(None) if variables.complete.all() else variables.complete
+        chosen = np.ones(len(table), bool) if subset is None else np.asarray(subset)
+        if chosen.dtype != bool or chosen.shape != (len(table),):
+            raise InputError(f"subset must be True or False for each of the table's {len(table):,} rows.")
+        rows = slice(None) if (used := variables.complete & chosen).all() else used
         #: The labels of the rows that the model uses.
         self.rows = table.index[rows]
-        self.dropped = len(table) - len(self.rows)
+        self.dropped = int(chosen.sum()) - len(self.rows)
         self.y = np.array(variables.values[variables.formula.outcome].to_numpy()[rows])
         as_written = as_written or table.attrs.get("as_written", False)
         predictors = {
@@ -150,7 +164,10 @@ class LinearModel:
         weights = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
         others = listing(name for name, weight in zip(names, weights) if abs(weight) > 1e-7)
         relation = f"a linear combination of {others}" if others else "0 in every row"
-        raise InputError(f"Collinear predictors: {names[place]} is {relation}. Remove it from the formula.")
+        remedy = "Remove it from the formula."
+        if ":" in names[place] and not others:
+            remedy = "No row has that combination. Write interaction(a, b) for the cells that do occur."
+        raise InputError(f"Collinear predictors: {names[place]} is {relation}. {remedy}")
 
     @property
     def n(self) -> int:
@@ -206,7 +223,7 @@ class ModelComparison:
         if not first.rows.equals(second.rows):
             raise InputError(
                 f"The models are fitted to different rows ({first.n} and {second.n}), so their evidence is not "
-                "comparable. Drop the rows that have a missing value in either model's columns first."
+                "comparable. Give both the rows that are complete for both, with subset=."
             )
         if not np.array_equal(first.y, second.y):
             raise InputError("The models have different outcomes or different rows. Fit both to the same values.")

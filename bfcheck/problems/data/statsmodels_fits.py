@@ -20,7 +20,8 @@ def _require_sound(fit: Fit) -> None:
     exog = getattr(fit.model, "exog", None)
     if exog is not None and np.linalg.matrix_rank(exog / abs(exog).max(axis=0).clip(1e-300)) < exog.shape[1]:
         raise InputError("Collinear predictors: the fit's design matrix is singular. Remove one and refit.")
-    if not (getattr(fit, "mle_retvals", None) or {}).get("converged", getattr(fit, "converged", True)):
+    run = getattr(fit, "results_constrained", fit)
+    if not (getattr(run, "mle_retvals", None) or {}).get("converged", getattr(run, "converged", True)):
         raise InputError("The statsmodels fit did not converge, so its covariance means nothing. Refit it.")
 
 
@@ -71,6 +72,8 @@ def _ask_for_n(reason: str) -> InputError:
 
 def _clusters(fit: Fit) -> int | None:
     if hasattr(fit.model, "group_labels"):
+        if len(fit.model.group_labels) == 1:
+            raise _ask_for_n("it has one group, and its clusters are in its variance components")
         return len(fit.model.group_labels)
     kind, options = str(getattr(fit, "cov_type", "")).lower(), getattr(fit, "cov_kwds", {})
     groups: Any = options.get("groups") if kind == "cluster" else getattr(fit.model, "groups", None)
@@ -83,9 +86,9 @@ def _could_be_a_table(model: Fit) -> bool:
     """Whether counts may each sum many units: they have an exposure, or a row stands for a cell of a design."""
     if any(np.any(getattr(model, name, None)) for name in ("exposure", "offset")):
         return True
-    rows = len(model.exog)
-    few_values = all(len(np.unique(each)) <= max(_MOST_TABLE_LEVELS, rows // 2) for each in model.exog.T)
-    return few_values and rows <= 2 * len(np.unique(model.exog, axis=0))
+    rows, values = len(model.exog), max(len(np.unique(each)) for each in model.exog.T)
+    # A model may leave out some of the table's margins, and then has many rows for each of its own cells.
+    return values <= _MOST_TABLE_LEVELS or (values <= rows // 2 and rows <= 2 * len(np.unique(model.exog, axis=0)))
 
 
 def independent_observations(fit: Fit) -> float:
@@ -94,7 +97,10 @@ def independent_observations(fit: Fit) -> float:
         return clusters
     model = fit.model
     family = type(getattr(model, "family", model)).__name__
-    rows = np.ones(int(fit.nobs) if type(model).__name__ == "VAR" else len(model.endog))
+    if model.endog is None:
+        raise _ask_for_n("its data were removed")
+    # An autoregression spends its first rows on the lags.
+    rows = np.ones(int(fit.nobs) if type(model).__name__ in ("VAR", "AutoReg", "ARDL") else len(model.endog))
     frequencies, weights = (np.asarray(getattr(model, name, rows)) for name in ("freq_weights", "var_weights"))
     if family == "Binomial":
         trials = frequencies * weights * getattr(model, "n_trials", 1)
@@ -104,4 +110,6 @@ def independent_observations(fit: Fit) -> float:
     counts = any(name in family for name in _COUNT_MODELS)
     if counts and (np.any(weights != 1) or (np.all(frequencies == 1) and _could_be_a_table(model))):
         raise _ask_for_n("each count may stand for one unit or, as in a table, for many")
-    return float((frequencies * (weights * getattr(model, "weights", 1) > 0)).sum())
+    # A robust fit's weights are its own judgement of the rows, and not the user's.
+    given = 1 if type(model).__name__ == "RLM" else getattr(model, "weights", 1)
+    return float((frequencies * (weights * given > 0)).sum())

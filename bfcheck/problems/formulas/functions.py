@@ -73,9 +73,21 @@ def _relevel(x: Value, ref: object) -> pd.Series:
     return factor.cat.reorder_categories([first, *(each for each in factor.cat.categories if each != first)])
 
 
+def _relevel_as_r(x: Value, ref: object) -> pd.Series:
+    """In R a number is the level's place, and only text is its label."""
+    levels = as_factor(x).cat.categories
+    if isinstance(ref, float) and ref not in range(1, len(levels) + 1):
+        raise InputError(
+            f'a number for ref is a place among the {len(levels)} levels. For a label write ref="{ref:g}".'
+        )
+    return _relevel(x, levels[int(ref) - 1] if isinstance(ref, float) else ref)
+
+
 def _contrasted(x: Value, contrasts: Value = None, *, levels: Value = None) -> Value:
     factor = as_factor(x, levels)
     contrasts = contrasts() if callable(contrasts) else contrasts
+    if contrasts is not None and not type(contrasts).__name__.endswith("Contrasts"):
+        raise InputError("its second argument names contrasts, without quotes, as in C(x, contr.sum).")
     if type(contrasts).__name__ == "TreatmentContrasts":
         return _relevel(factor, contrasts.base) if isinstance(contrasts.base, str | float) else factor
     return factor if contrasts is None else Contrasted(factor, contrasts)
@@ -101,6 +113,8 @@ def _cut(x: Value, breaks: Value, labels: Value = None, right: bool = True, incl
         place[values == ends[0 if right else -1]] = 0 if right else len(ends) - 2
     if (outside := ((place < 0) | (place > len(ends) - 2)) & values.notna()).any():
         raise InputError(f"{values[outside].iloc[0]:g} lies outside the breaks. Widen them.")
+    if labels is False:
+        return pd.Series(place + 1.0, values.index).mask(values.isna())
     names = labels or [f"({low:g},{high:g}]" if right else f"[{low:g},{high:g})" for low, high in pairwise(ends)]
     return pd.Series(pd.Categorical.from_codes(np.where(values.isna(), -1, place), names), values.index)
 
@@ -110,7 +124,10 @@ def as_numbers(x: Value) -> Value:
     if is_factor(x):
         if set(map(str.upper, x.cat.categories)) <= {"TRUE", "FALSE"}:
             return _as_logical(x).astype(float)
-        raise InputError(f"it needs numbers, but gets the labels {listing(map(repr, x.cat.categories), 3)}.")
+        raise InputError(
+            f"it needs numbers, but gets the labels {listing(map(repr, x.cat.categories), 3)}. To use a "
+            f"file's codes both ways, write factor(x) in the other terms."
+        )
     if isinstance(x, str):
         raise InputError(f"it needs numbers, but gets the text {x!r}. A column's name takes back quotes.")
     return x.astype(float) if is_logical(x) else np.float64(x) if isinstance(x, float | bool) else x
@@ -158,7 +175,8 @@ def _ifelse(test: Value, yes: Value, no: Value) -> pd.Series:
     condition = _as_logical(test)
     labelled = any(is_factor(each) or isinstance(each, str) for each in (yes, no))
     branches = [
-        each.astype(object) if is_factor(each) else each if labelled else as_numbers(each) for each in (yes, no)
+        each.astype(object) if is_factor(each) else np.array(each, object) if labelled else as_numbers(each)
+        for each in (yes, no)
     ]
     chosen = pd.Series(np.where(condition.fillna(False).astype(bool), *branches), condition.index).mask(
         condition.isna()
@@ -180,10 +198,18 @@ def _statistic(name: str) -> Callable[..., Value]:
     return lambda x, *, na_rm=True: getattr(as_numbers(x), name)()
 
 
-def _scale(x: Value, center: Value = True, scale: Value = True) -> pd.Series:
+def _extreme(pair: np.ufunc, passing_over_missing: np.ufunc) -> Callable[..., Value]:
+    return on_numbers(lambda *values, na_rm=False: reduce(passing_over_missing if na_rm else pair, values))
+
+
+def _quantile(x: Value, probs: Value, *, na_rm: bool = True) -> Value:
+    return np.nanquantile(as_numbers(x), probs).tolist()
+
+
+def _scale(x: Value, center: Value = True, scale: Value = True, ddof: float = 1) -> pd.Series:
     values = as_numbers(x)
     values = values - (values.mean() if center is True else center)
-    return values / (math.sqrt((values**2).sum() / (values.count() - 1)) if scale is True else scale or 1)
+    return values / (math.sqrt((values**2).sum() / (values.count() - ddof)) if scale is True else scale or 1)
 
 
 def _basis(name: str) -> Callable[..., pd.DataFrame]:
@@ -201,6 +227,8 @@ def _basis(name: str) -> Callable[..., pd.DataFrame]:
 
         known = as_numbers(x).dropna()
         options = {{"intercept": "include_intercept"}.get(key, key): whole(value) for key, value in options.items()}
+        if "knots" in options:
+            options["knots"] = _vector(options["knots"])
         made = TRANSFORMS[name](known.to_numpy(), *map(whole, arguments), **options, _state={})
         made = getattr(made, "__wrapped__", made)
         matrix = np.column_stack(list(made.values())) if isinstance(made, dict) else made
@@ -251,8 +279,10 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "round": on_numbers(lambda x, digits=0: np.round(x, int(digits))),
     "qlogis": _of_one(lambda p: np.log(p / (1 - p))),
     "rank": _of_one(lambda x: x.rank()),
-    "pmin": on_numbers(lambda *values: reduce(np.minimum, values)),
-    "pmax": on_numbers(lambda *values: reduce(np.maximum, values)),
+    "pmin": _extreme(np.minimum, np.fmin),
+    "pmax": _extreme(np.maximum, np.fmax),
+    "quantile": _quantile,
+    "standardize": lambda x, center=True, rescale=True, ddof=0: _scale(x, center, rescale, ddof),
     "scale": _scale,
     "center": lambda x: _scale(x, scale=False),
     "I": lambda x: x,
@@ -266,7 +296,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "factor": as_factor,
     "as.factor": lambda x: as_factor(x),
     "as.character": lambda x: as_factor(x),
-    "relevel": _relevel,
+    "relevel": _relevel_as_r,
     "cut": _cut,
     "interaction": lambda *factors, drop=True: crossed_factor([as_factor(each) for each in factors], ".".join),
 }
@@ -281,5 +311,5 @@ REFUSED = {
     "Error": "Use repeated measures, or make the subjects a factor.",
     "lag": "It means different things in R, dplyr and pandas. Add the shifted values as a column.",
     "ordered": "Write factor(x), or C(x, contr.poly) for its polynomial contrasts.",
-    "ns": "Write cr(x, df=3) for a natural spline, or bs(x, df=3).",
+    "ns": "Write cr(x, df=3, constraints='center') for a natural spline, or bs(x, df=3).",
 }

@@ -43,7 +43,7 @@ _GRAMMAR = r"""
     TIMES: /\*|\/\/?|%/
     SPECIAL.2: /%(in|\/)?%/
     COLON: ":"
-    NUMBER.2: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
+    NUMBER.2: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?L?/
     NAME: /(?![0-9])(?:[\w.]|[^\x00-\x7f\s−“”‘’])+/
     QUOTED: /`[^`]+`/
     STRING: /"[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’/
@@ -99,7 +99,7 @@ class _Builder(lark.visitors.Transformer_NonRecursive):
         return Expression(kind, head, positional, named, text)
 
     def number(self, meta: Meta, parts: list[str]) -> Expression:
-        return self._node(meta, "constant", float(parts[0]))
+        return self._node(meta, "constant", float(parts[0].removesuffix("L")))
 
     def string(self, meta: Meta, parts: list[str]) -> Expression:
         return self._node(meta, "constant", parts[0][1:-1])

@@ -123,7 +123,8 @@ class Variables:
         except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError, RecursionError) as error:
             reason = re.sub(r"^\S+\(\) ", "it ", str(error)).rstrip(".")
             raise InputError(f"Cannot evaluate {variable.text}: {reason}. Check its arguments.") from None
-        if not isinstance(value, pd.Series | pd.DataFrame | Contrasted):
+        whole = isinstance(value, pd.Series | pd.DataFrame) and value.index.equals(pd.RangeIndex(len(self._frame)))
+        if not (whole or isinstance(value, Contrasted)):
             raise InputError(f"{variable.text} does not give a value for each row. Remove it from the formula.")
         return value
 
@@ -179,11 +180,14 @@ class Variables:
         """Call NumPy or pandas. They may turn a missing value into FALSE or 0, so it is made missing again."""
         columns = [each for each in (receiver, *arguments) if isinstance(each, pd.Series)]
         plain = [each.fillna(False).astype(bool) if is_logical(each) else each for each in arguments]
-        plain = [int(each) if isinstance(each, float) and each.is_integer() else each for each in plain]
-        result = self._tidy(function(*plain, **options))
+        result = self._tidy(function(*map(_whole, plain), **{key: _whole(each) for key, each in options.items()}))
         if isinstance(result, pd.Series) and columns and function.__name__ not in ("fillna", "isna", "notna", "isnan"):
             return result.mask(reduce(operator.or_, (each.isna() for each in columns)))
         return result
+
+
+def _whole(value: Value) -> Value:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _attribute(owner: object, path: str) -> Value:

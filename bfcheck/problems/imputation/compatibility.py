@@ -4,7 +4,8 @@ import pandas as pd
 
 from bfcheck.problems.formulas.functions import FACTOR_MAKERS
 from bfcheck.problems.formulas.model_frame import ModelFrame
-from bfcheck.problems.formulas.variables import is_linear
+from bfcheck.problems.formulas.syntax import sides
+from bfcheck.problems.formulas.variables import column_uses, is_linear
 from bfcheck.support.errors import InputError
 
 
@@ -19,6 +20,14 @@ def require_compatible_imputation(variables: ModelFrame, table: pd.DataFrame) ->
     if not (made := table.attrs.get("imputation")):
         return
     formula = variables.formula
+    for text in made["added"]:
+        reads = {name for name, _ in column_uses(sides(f"{text} ~ 1")[0])}
+        for each, missing in variables.missing.items():
+            if each.text != text and missing.any() and reads & set(variables.variables.sources(each)):
+                raise InputError(
+                    f"The table was imputed for {text}, and {each.text} is still incomplete. Write it as {text}, or "
+                    "impute again with this model's formula."
+                )
     if not {name for each in variables.values for name in variables.variables.sources(each)} & set(made["columns"]):
         return
     for term, text in zip([(formula.outcome,), *formula.terms], signature(variables)):

@@ -9,7 +9,7 @@ import pandas as pd
 from bfcheck.problems.data.columns import Table, as_frame, column, is_constant, is_plain_text, numeric
 from bfcheck.problems.data.estimates import MAX_PARAMETERS
 from bfcheck.problems.formulas.design_matrix import design_matrix
-from bfcheck.problems.formulas.functions import has_levels, is_factor
+from bfcheck.problems.formulas.functions import FACTOR_MAKERS, has_levels, is_factor
 from bfcheck.problems.formulas.model_frame import ModelFrame, predictor_of
 from bfcheck.problems.formulas.syntax import Expression
 from bfcheck.problems.imputation.compatibility import signature
@@ -93,6 +93,13 @@ def _for_formula(formula: str, table: pd.DataFrame) -> tuple[_Chain, list[str]]:
     variables = ModelFrame(formula, table)
     model, values = variables.formula, variables.values
     labelled = [each for each in model.predictors if has_levels(values[each])]
+    for each in labelled:
+        numbers = [name for name in variables.variables.sources(each) if table[name].dtype.kind == "f"]
+        if each.kind != "name" and each.head not in FACTOR_MAKERS and numbers and variables.missing[each].any():
+            raise InputError(
+                f"{each.text} has missing values, and only numbers can be imputed, not their classes. Use "
+                f"{numbers[0]} itself, drop those rows, or impute with a tool such as R's smcfcs."
+            )
     chain = _Chain(~np.logical_or.reduce([np.zeros(len(table), bool), *(variables.missing[each] for each in labelled)]))
     incomplete = [each for each in model.predictors if variables.missing[each][chain.rows].any()]
     _require_separate_sources(variables, table, incomplete)
