@@ -15,5 +15,8 @@ PARTS = {
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        rows = [row.cells() for row in import_module(f"benchmarks.{part}").rows()]
+        rows = []
+        for row in import_module(f"benchmarks.{part}").rows():
+            rows.append(row.cells())
+            print(*rows[-1], sep=" | ", file=sys.stderr)
         print(f"\n## {PARTS[part]}\n\n{markdown(rows)}", flush=True)

@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
 from scipy import special, stats
@@ -236,3 +237,15 @@ def test_a_bambi_model_goes_with_its_fit():
         assert_right(bf.evidence(*pair, rng=0), truth)
     with pytest.raises(bf.InputError, match="other data"):
         bf.evidence(bambi.Model("y ~ x + (1|g)", table.assign(y=SCORES), priors=priors), fit)
+
+
+def test_a_users_operation_may_fail_far_from_the_posterior():
+    @pytensor.wrap_py(itypes=[pt.dscalar], otypes=[pt.dscalar])
+    def solver(x):
+        if abs(x) > 5:
+            raise ValueError("did not converge")
+        return np.array(x)
+
+    with pm.Model() as model:
+        pm.Normal("y", solver(pm.Normal("mu", 0, 2)), observed=Y)
+    assert_right(bf.evidence(model, rng=0), normal_model()[1])

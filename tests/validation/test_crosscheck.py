@@ -13,7 +13,7 @@ from scipy import integrate, stats
 import bfcheck as bf
 from bfcheck.models.density import numpy_backend as program
 from bfcheck.models.designs.t_test import model as t_test_model
-from bfcheck.models.estimators.proposal_fit import fit_proposal
+from bfcheck.models.estimators.adaptation import fit_proposal
 from bfcheck.validation.verdict import judge, overall
 from tests.conftest import SLEEP, informative_source, reference, simulated_sources, t_test_case
 

@@ -1,5 +1,6 @@
 """NumPy functions for PyTensor's operations, where their own would be slow or would loop over a batch."""
 
+import contextlib
 import functools
 import math
 import operator
@@ -197,6 +198,30 @@ def _if_else(node: Apply) -> Callable[..., Any]:
     return choose
 
 
+def _point_by_point(node: Apply) -> Callable[..., Any]:
+    """A user's own operation, such as a solver, may fail at a far-out point. That point alone gets NaN."""
+    core = node.op._create_dummy_core_node(node.inputs)
+    perform, leading = _own_form(core), node.op.batch_ndim(node)
+
+    def run(*values: np.ndarray) -> Any:
+        batch = np.broadcast_shapes(*(each.shape[:leading] for each in values))
+        values = tuple(np.broadcast_to(each, batch + each.shape[leading:]) for each in values)
+        results: list[np.ndarray] = []
+        for at in np.ndindex(batch):
+            with contextlib.suppress(ArithmeticError, ValueError, TypeError, RuntimeError):
+                found = perform(*(each[at] for each in values))
+                found = found if len(core.outputs) > 1 else [found]
+                found = [each.type.filter(value, allow_downcast=True) for each, value in zip(core.outputs, found)]
+                results = results or [np.full(batch + each.shape, np.nan) for each in found]
+                for result, value in zip(results, found):
+                    result[at] = value
+        if not results:
+            results = [np.full(batch + tuple(size or 1 for size in each.type.shape), np.nan) for each in core.outputs]
+        return results if len(results) > 1 else results[0]
+
+    return run
+
+
 def _array_form(node: Apply) -> Callable[..., Any] | None:
     """A NumPy function for a node whose own Python implementation would be slow."""
     op = node.op
@@ -219,6 +244,8 @@ def _array_form(node: Apply) -> Callable[..., Any] | None:
         return _indexing(node, kind)
     if kind == "IfElse":
         return _if_else(node)
+    if core is not op and (kind == "FromFunctionOp" or not type(core).__module__.startswith(("pytensor", "pymc"))):
+        return _point_by_point(node) if all(each.dtype == "float64" for each in node.outputs) else None
     if kind == "Dot":
         return _matmul
     if kind == "MakeVector":

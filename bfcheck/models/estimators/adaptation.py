@@ -1,4 +1,4 @@
-"""Proposals by rounds of importance sampling, for densities of few dimensions and no gradient.
+"""Improves proposals by importance sampling.
 
 Short chains are slow to fill a long tail, such as that of a scale near 0, and a fit to them would lack it too.
 """
@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from bfcheck.models.density.densities import Density, defined
+from bfcheck.models.density.densities import Density, defined, symmetrised
 from bfcheck.models.estimators.proposal import Proposal, steady_cholesky
 from bfcheck.models.estimators.proposal_fit import best_fit, robust_fit
 
@@ -18,6 +18,8 @@ _FEWEST_POINTS, _MOST_POINTS = 1024, 8192
 # Where the density is this many times the proposal, and has more than this mass, it gets a component of its own.
 _THIN, _NEGLIGIBLE = math.log(4), 2e-4
 _STRETCH = 8
+# A fit to draws with a larger misfit is made again, from its own points, and in few dimensions gets tails.
+_POOR, _MOST_TAIL_DIMENSIONS = 0.25, 30
 
 
 def _with_components(proposal: Proposal, share: float, centres: np.ndarray, factors: np.ndarray) -> Proposal:
@@ -29,9 +31,9 @@ def _with_components(proposal: Proposal, share: float, centres: np.ndarray, fact
 class Pool:
     """Points from several proposals, each weighted against all of them together (Cornuet and others, 2012)."""
 
-    def __init__(self, target: Density, dim: int, rng: np.random.Generator) -> None:
+    def __init__(self, target: Density, dim: int, rng: np.random.Generator, fewest: int = _FEWEST_POINTS) -> None:
         self._target, self._rng, self._used = target, rng, list[Proposal]()
-        self.count = min(max(1 << (8 * dim**2).bit_length(), _FEWEST_POINTS), _MOST_POINTS)
+        self.count = min(max(1 << (8 * dim**2).bit_length(), fewest), _MOST_POINTS)
         self.points, self.log_p, self.weights = np.empty((0, dim)), np.empty(0), np.empty(0)
         self.log_z = self.effective = 0.0
 
@@ -75,14 +77,18 @@ def adapt_proposal(target: Density, first: Proposal, rng: np.random.Generator) -
     """A proposal that fits the bulk and covers the tails, starting from a rough one. None if that was too rough."""
     if not (pool := Pool(target, first.dim, rng)).fill(first):
         return None
-    fit = best_fit(target, pool.draws(), pool.effective, rng).proposal
+    return _with_tails(pool, best_fit(target, pool.draws(), pool.effective, rng).proposal)
+
+
+def _with_tails(pool: Pool, fit: Proposal) -> Proposal:
+    """Add components where the density has mass that the fit covers thinly."""
     for _ in range(_TAIL_ROUNDS):
         pool.add(fit)
         thin = pool.weights * (pool.log_p - pool.log_z - fit.log_p(pool.points) > _THIN)
-        if thin.sum() < _NEGLIGIBLE:
+        if thin.sum() < _NEGLIGIBLE or not pool.effective:
             break
         # So few points say where the place is, but little of its shape, which stays near that of the bulk.
-        trust = 1 / (1 + 2 * first.dim * (thin**2).sum() / thin.sum() ** 2)
+        trust = 1 / (1 + 2 * fit.dim * (thin**2).sum() / thin.sum() ** 2)
         draws, bulk = pool.draws(thin), fit.main_factor @ fit.main_factor.T
         centres = draws.mean(axis=0, keepdims=True)
         factors = steady_cholesky(trust * np.atleast_2d(np.cov(draws.T)) + (1 - trust) * bulk)[None]
@@ -90,3 +96,39 @@ def adapt_proposal(target: Density, first: Proposal, rng: np.random.Generator) -
             centres, factors = np.concatenate([centres, 2 * fit.mirror - centres]), np.tile(factors, (2, 1, 1))
         fit = _with_components(fit, min(0.03 + 3 * thin.sum(), 0.2), centres, factors)
     return fit
+
+
+def _efficiency(proposal: Proposal, target: Density, rng: np.random.Generator) -> tuple[float, np.ndarray, np.ndarray]:
+    """The effective share of a proposal's points, the points, and their weights for the density itself."""
+    points = proposal.sample(1, _MOST_POINTS, rng)[0]
+    log_q = proposal.log_p(points)
+    log_p = defined(target.log_p(points))
+    matched = (
+        log_p if proposal.mirror is None else symmetrised(log_p, defined(target.log_p(2 * proposal.mirror - points)))
+    )
+    if not np.isfinite(log_p).any():
+        return 0.0, points, np.zeros(len(points))
+    return 1 / (special.softmax(matched - log_q) ** 2).sum() / len(points), points, special.softmax(log_p - log_q)
+
+
+def _refitted(target: Density, first: Proposal, draws: np.ndarray, rng: np.random.Generator) -> Proposal:
+    before, points, weights = _efficiency(first, target, rng)
+    if not before or (effective := 1 / (weights**2).sum()) < len(draws) / 4:
+        return first
+    # The draws stay in, since they may hold what the first fit missed.
+    more = np.concatenate(
+        [draws, points[rng.choice(len(points), min(int(2 * effective), len(points) // 2), p=weights)]]
+    )
+    second = best_fit(target, rng.permutation(more), effective + len(draws) / 2, rng).proposal
+    return second if _efficiency(second, target, rng)[0] > before else first
+
+
+def fit_proposal(target: Density, draws: np.ndarray, rng: np.random.Generator) -> Proposal:
+    """Return the proposal that fits a density best, judged on draws from it."""
+    first = best_fit(target, draws, len(draws) / 2, rng)
+    if first.misfit < _POOR:
+        return first.proposal
+    fit = _refitted(target, first.proposal, draws, rng)
+    # Draws that fit so poorly cannot vouch for light tails.
+    fit = replace(fit, df=min(fit.df, 4.0 + fit.dim))
+    return _with_tails(Pool(target, fit.dim, rng, _MOST_POINTS // 2), fit) if fit.dim <= _MOST_TAIL_DIMENSIONS else fit

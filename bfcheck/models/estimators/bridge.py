@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 
 from bfcheck.models.density.densities import defined
+from bfcheck.models.estimators.adaptation import fit_proposal
 from bfcheck.models.estimators.chains import effective_size
 from bfcheck.models.estimators.modes import OUT_OF_REACH, out_of_reach, unseen_mass
 from bfcheck.models.estimators.proposal import Proposal
-from bfcheck.models.estimators.proposal_fit import fit_proposal
 from bfcheck.models.estimators.protocol import Target
 from bfcheck.models.estimators.smc import Pilot
 from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints, block_errors
@@ -38,7 +38,6 @@ class Bridge:
         self._source, target, chains = source, source.density, source.chains(rng, wider)
         self._last_resort = chains.given or wider is not None
         known = wider or chains.proposal
-        self._bounded = known is None
         half = 0 if known else chains.draws.shape[1] // 2
         dim = chains.draws.shape[2]
         self.proposal = known or fit_proposal(target, chains.draws[:, :half].reshape(-1, dim), rng)
@@ -98,7 +97,6 @@ class Bridge:
             (from_posterior, own_errors),
             held,
             inflation,
-            self._bounded,
         )
 
     def unseen(self, log_z: float) -> list[Diagnostic]:

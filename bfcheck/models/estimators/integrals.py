@@ -17,8 +17,8 @@ _HARMLESS_WEIGHT = 20
 _MOST_PARETO_K = 0.7
 # With fewer effective points, each block has under ten, and the blocks' spread is no sound error.
 _FEWEST_EFFECTIVE = 300
-# Overflow far out in a heavy-tailed proposal stays well below this share of points.
-_MOST_UNDEFINED = 0.005
+# The log density may be NaN at this share of the points near the posterior, which are this share of all.
+_MOST_UNDEFINED, _NEAR = 0.005, 0.9
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,11 @@ def _pareto_check(shares: np.ndarray, always: bool) -> list[Diagnostic]:
 
 def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
     """Integrate several densities from their (members, BLOCKS, count) log values at the points."""
-    log_terms, bounded = log_p + weighted.log_weights, weighted.bounded and np.shares_memory(log_p, weighted.log_own)
+    log_terms = log_p + weighted.log_weights
     if not np.all(log_terms < np.inf):
-        if (share := np.mean(~(log_terms < np.inf), axis=(1, 2)).max()) > _MOST_UNDEFINED:
+        # Far out in a heavy-tailed proposal, a density may overflow or a covariance be singular by rounding.
+        near = weighted.log_weights <= np.quantile(weighted.log_weights, _NEAR, method="lower")
+        if (share := np.mean(~(log_terms[:, near] < np.inf), axis=1).max()) > _MOST_UNDEFINED:
             raise InputError(
                 f"The log density is NaN at {share:.1%} of the points near the posterior. Look for a log or a "
                 "root of a value that can be negative, and restrict that variable's prior."
@@ -87,7 +89,7 @@ def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
             (
                 *weighted.diagnostics,
                 Diagnostic.of("overlap", size, _FEWEST_EFFECTIVE, "the effective number of points"),
-                *([] if bounded else _pareto_check(share, always=len(shares) == 1 and size > 0)),
+                *_pareto_check(share, always=len(shares) == 1 and size > 0),
             ),
             short,
         )

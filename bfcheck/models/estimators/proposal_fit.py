@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from bfcheck.models.density.densities import Density, defined, symmetrised
 from bfcheck.models.estimators.proposal import Proposal, log_student, steady_cholesky
@@ -20,8 +19,6 @@ _GOOD_ENOUGH = 0.1
 _MOST_COMPONENTS = 6
 # Candidates are judged on about this many draws.
 _JUDGED = 1200
-# A fit with a larger misfit is made again, from so many of its own points, resampled by their weights.
-_POOR, _REFIT_POINTS = 0.25, 8192
 
 
 def robust_fit(points: np.ndarray, steps: int = 3) -> Proposal:
@@ -126,32 +123,3 @@ def best_fit(target: Density, points: np.ndarray, effective: float, rng: np.rand
 
 def _single(centre: np.ndarray, factor: np.ndarray) -> Proposal:
     return Proposal(np.ones(1), centre[None], factor[None], _ROBUST_DF)
-
-
-def _efficiency(proposal: Proposal, target: Density, rng: np.random.Generator) -> tuple[float, np.ndarray, np.ndarray]:
-    """The effective share of a proposal's points, the points, and their weights for the density itself."""
-    points = proposal.sample(1, _REFIT_POINTS, rng)[0]
-    log_q = proposal.log_p(points)
-    log_p = defined(target.log_p(points))
-    matched = (
-        log_p if proposal.mirror is None else symmetrised(log_p, defined(target.log_p(2 * proposal.mirror - points)))
-    )
-    if not np.isfinite(log_p).any():
-        return 0.0, points, np.zeros(len(points))
-    return 1 / (special.softmax(matched - log_q) ** 2).sum() / len(points), points, special.softmax(log_p - log_q)
-
-
-def fit_proposal(target: Density, draws: np.ndarray, rng: np.random.Generator) -> Proposal:
-    """Return the proposal that fits a density best, judged on draws from it."""
-    first = best_fit(target, draws, len(draws) / 2, rng)
-    if first.misfit < _POOR:
-        return first.proposal
-    before, points, weights = _efficiency(first.proposal, target, rng)
-    if not before or (effective := 1 / (weights**2).sum()) < len(draws) / 4:
-        return first.proposal
-    # The draws stay in, since they may hold what the first fit missed.
-    more = np.concatenate(
-        [draws, points[rng.choice(len(points), min(int(2 * effective), len(points) // 2), p=weights)]]
-    )
-    second = best_fit(target, rng.permutation(more), effective + len(draws) / 2, rng).proposal
-    return second if _efficiency(second, target, rng)[0] > before else first.proposal

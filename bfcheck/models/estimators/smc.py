@@ -15,11 +15,11 @@ from functools import partial
 import numpy as np
 
 from bfcheck.models.density.densities import Density, defined
-from bfcheck.models.estimators.adaptation import adapt_proposal
+from bfcheck.models.estimators.adaptation import adapt_proposal, fit_proposal
 from bfcheck.models.estimators.hamiltonian import State, first_step_size, hamiltonian_move, tuned, tuned_for_guide
 from bfcheck.models.estimators.modes import out_of_reach, unseen_mass
 from bfcheck.models.estimators.proposal import Proposal
-from bfcheck.models.estimators.proposal_fit import fit_proposal, robust_fit
+from bfcheck.models.estimators.proposal_fit import robust_fit
 from bfcheck.models.estimators.protocol import Start, Target, Temperatures
 from bfcheck.models.estimators.weights import BLOCKS, WeightedPoints
 from bfcheck.support.diagnostics import Diagnostic

@@ -26,8 +26,6 @@ class WeightedPoints:
     #: How many leading points of each block are MCMC draws, and the factor on their error for autocorrelation.
     chain_points: int = 0
     inflation: float = 1.0
-    #: Whether chains that owe nothing to the proposal cover its tails, which bounds the weights of their own density.
-    bounded: bool = False
 
 
 def block_errors(shares: np.ndarray, chain_points: int, inflation: float) -> np.ndarray:
