@@ -4,9 +4,9 @@ import logging
 import os
 import sys
 import tempfile
-from functools import partial
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import nutpie
@@ -58,7 +58,9 @@ def bridgesampling(name, model, data, fits, truth):
         shared = {"model": name, "data": {key: each.tolist() for key, each in data.items()}, "columns": points.shape[1]}
         for method in ("normal", "warp3"):
             # The first call also compiles R's functions, and is not counted.
-            cases = [shared | {"method": method, "once": True, "draws": f"{folder}/{at}"} for at in [0, *range(len(fits))]]
+            cases = [
+                shared | {"method": method, "once": True, "draws": f"{folder}/{at}"} for at in [0, *range(len(fits))]
+            ]
             if (answers := run_r("bridgesampling", cases))[0]["value"]:
                 scores[method] = score([(answer["value"][0], answer["seconds"]) for answer in answers[1:]], truth)
     best = min(scores, key=lambda method: scores[method][0] ** 2 * scores[method][1], default="")
@@ -76,7 +78,9 @@ def bridge_row(title, name, model, data, truth, goal, runs):
 def regression_row(parameters, rows, goal):
     model, truth = regression(parameters, rows, DATA_SEED)
     data = dict(zip(("design", "y"), regression_data(parameters, rows, DATA_SEED)))
-    return bridge_row(f"bridge, regression with {parameters} parameters", "regression", model, data, truth, goal, BRIDGE_RUNS)
+    return bridge_row(
+        f"bridge, regression with {parameters} parameters", "regression", model, data, truth, goal, BRIDGE_RUNS
+    )
 
 
 def hard_row(name):
@@ -94,7 +98,9 @@ def beside_sampling(name):
             for _ in range(2)
         )
     error = abs(result.log_ml - reference("hard_models")[name]["log_ml"])
-    return Row(f"no fit, cold, `{name}`", seconds, None, error, "`pm.sample`", theirs, goal=0.5, note=f"MCSE {result.mcse:.4f}")
+    return Row(
+        f"no fit, cold, `{name}`", seconds, None, error, "`pm.sample`", theirs, goal=0.5, note=f"MCSE {result.mcse:.4f}"
+    )
 
 
 def many_groups(groups):
@@ -133,18 +139,13 @@ def smc_row(parameters, rows):
 
 def many_rows(rows, method):
     script = (
-        "import time, bfcheck as bf; from bfcheck.models.user.model import UserModel, stacked
-from tests.conftest import reference
-from tests.models import hard_models
-from tests.models.known_models import regression\n"
+        "import time, bfcheck as bf; from tests.models.known_models import regression\n"
         f"model, truth = regression(11, {rows}, {DATA_SEED}); bf.evidence; start = time.perf_counter()\n"
         f"print(abs(bf.evidence(model, method={method!r}, rng=0).log_ml - truth), time.perf_counter() - start)"
     )
     _, megabytes, output = command([sys.executable, "-c", script], repeats=1)
     error, seconds = map(float, output.split())
-    return Row(
-        f"{method}, no fit, cold, regression with {rows:,} rows", seconds, megabytes, error
-    )
+    return Row(f"{method}, no fit, cold, regression with {rows:,} rows", seconds, megabytes, error)
 
 
 def rows():

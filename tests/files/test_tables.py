@@ -105,7 +105,7 @@ THOUSANDS = "Größe;arm\n1.234;a\n987;a\n12.500;b\n"
         (CLEAN + "1e999,drug\n", "infinite value in row 8"),
         (CLEAN + "44.875,Total\n", "looks like a total"),
         (CLEAN + '3,"drug\n', "quote is never closed"),
-        ("Größe,arm\nTRUE,a\nFALSE,b\n", "text among its numbers"),
+        ("Größe,arm\nTRUE,a\n2,b\n", "text among its numbers"),
         ("Größe,arm,arm\n1,a,b\n", "2 columns are called 'arm'"),
         ("Größe,group\n1,a\n", "Unknown column 'arm'.*Available: Größe, group"),
         ("Größe,arm\n", "no data rows"),

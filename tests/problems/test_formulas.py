@@ -220,4 +220,4 @@ def test_compare_computes_variables_before_it_drops_rows(run):
     models = (bf.LinearModel(formula, table) for formula in ("y ~ scale(x):scale(z)", "y ~ 1"))
     expected = bf.bayes_factor(bf.ModelComparison(*models), bf.JZS()).log_bf10
     shown = run("compare gaps.csv --formula 'y ~ scale(x):scale(z)' --no-check --json")
-    assert shown["log_bf10"] == pytest.approx(expected)
+    assert shown["log_lower"] == pytest.approx(expected)

@@ -90,7 +90,7 @@ def _codes(code):
 
 @cache
 def _live_functions():
-    found = (each for each in gc.get_objects() if isinstance(each, types.FunctionType))
+    found = (each for each in gc.get_objects() if type(each) is types.FunctionType)
     return [
         each for each in found if each.__code__.co_filename.startswith(FOLDER) and "<" not in each.__code__.co_qualname
     ]

@@ -67,7 +67,7 @@ def find_groups(
     if values := candidates[0].values:
         others = np.repeat(np.array(values)[:, None], len(base), axis=1)
     for count in sorted(set(candidates[0].shape) - {1}, reverse=True):
-        latent, owners, members = np.empty((count, 0), int), None, []
+        latent, owners, members = np.empty((count, 0), int), None, list[Variable]()
         for variable in candidates:
             for more in layout.by_group(variable, count):
                 wider = np.hstack([latent, more])

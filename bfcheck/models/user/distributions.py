@@ -57,10 +57,11 @@ def values_of(model: pm.Model, rv: Tensor) -> range | None:
     if rv.dtype.startswith("float"):
         return None
     name = type(rv.owner.op).__name__.removesuffix("RV")
-    low, high = np.zeros(()), None
-    parameters = rv.owner.op.dist_params(rv.owner) if hasattr(rv.owner.op, "dist_params") else ()
+    low: Tensor = 0
+    high: Tensor = None
+    parameters: Tensor = rv.owner.op.dist_params(rv.owner) if hasattr(rv.owner.op, "dist_params") else ()
     if name == "Bernoulli":
-        high = np.ones(())
+        high = 1
     elif name == "Categorical":
         high = constant_fold([parameters[0].shape[-1]], raise_not_constant=False)[0]
         high = (high.eval(mode="FAST_COMPILE") if hasattr(high, "eval") else high) - 1

@@ -57,8 +57,9 @@ def _require_same_density(log_p: np.ndarray, statistics: Mapping[str, Any], chec
         raise InputError(f"The fit comes from another model or other data: its log densities differ. {_RESAMPLE}")
 
 
-def require_enough(chains: int, draws: int, dim: int) -> None:
+def require_enough(layout: tuple[int, ...], dim: int) -> None:
     """Refuse a fit that is too short for a proposal in so many dimensions."""
+    chains, draws = layout
     if chains * draws < (needed := max(MIN_DRAWS, 4 * dim)) or draws < 8:
         raise InputError(f"Too few draws: the fit has {chains} x {draws}, and this model needs {needed}. Sample more.")
 
@@ -92,7 +93,7 @@ def draws_of(
         layout = values.shape[:2]
         draws[name] = values.reshape(values.shape[0] * values.shape[1], *expected.shape)
     require_same_data(user.model, fit)
-    require_enough(*layout, least)
+    require_enough(layout, least)
     points = stacked(user.unconstrain(draws), user.free)
     if not np.isfinite(points).all():
         name = labels[int(np.isfinite(points).all(axis=0).argmin())]

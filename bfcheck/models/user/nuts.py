@@ -44,7 +44,7 @@ def nuts(
         draws = longer * max(_DRAWS, 2 * len(labels))
         settings = {"chains": CHAINS, "draws": draws, "tune": longer * _TUNE, "target_accept": acceptance}
         statistics = _run(user, int(rng.integers(2**63)), settings | dict(options or {}))["sample_stats"]
-        require_enough(*statistics["diverging"].shape, len(labels))
+        require_enough(statistics["diverging"].shape, len(labels))
         divergent = None if walls else float(statistics["diverging"].values.mean())
         chains = diagnose(statistics["unconstrained_draw"].values, divergent, labels)
         if options is not None or not failures(chains.diagnostics):
