@@ -249,3 +249,20 @@ def test_a_users_operation_may_fail_far_from_the_posterior():
     with pm.Model() as model:
         pm.Normal("y", solver(pm.Normal("mu", 0, 2)), observed=Y)
     assert_right(bf.evidence(model, rng=0), normal_model()[1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [11, 12, 13])
+def test_error_bars_are_honest_on_other_data(seed):
+    """There is no key for these data, so each is compared with a run of SMC that has far more points."""
+    scores = []
+    for name in hard_models.MODELS:
+        model = hard_models.build(name, seed)
+        truth = bf.evidence(model, method="smc", rng=99, target_mcse=4e-4, max_points=2**17, progress=False)
+        results = [bf.evidence(model, method=method, rng=rng, progress=False) for rng, method in enumerate(METHODS)]
+        scores += [(each.log_ml - truth.log_ml) / math.hypot(each.mcse, truth.mcse) for each in results]
+        print(
+            name, *(f"{each.mcse:.4f} {sorted(failed(each))}" for each in (truth, *results)), np.round(scores[-2:], 1)
+        )
+        assert all(each.reliable and each.mcse <= (0.01 if name == "horseshoe" else 0.003) for each in results), name
+    assert np.abs(scores).max() < 4
