@@ -6,9 +6,11 @@ import time
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pymc.dims as pmd
 import pytensor
 import pytensor.tensor as pt
 import pytest
+import xarray as xr
 from scipy import special, stats
 
 import bfcheck as bf
@@ -266,3 +268,29 @@ def test_error_bars_are_honest_on_other_data(seed):
         )
         assert all(each.reliable and each.mcse <= (0.01 if name == "horseshoe" else 0.003) for each in results), name
     assert np.abs(scores).max() < 4
+
+
+@pytest.mark.parametrize("width", [12, 3000])
+def test_a_switch_does_not_hide_whose_a_term_is(width):
+    time, y = np.arange(12.0), np.array([0.1, -0.3, 0.2, 1.1, 2.2, 0, 3.8, 5.1, -0.2, 7, 8.2, 0.1])
+    with pm.Model() as model:
+        onset = pm.Uniform("onset", 0, width)
+        pm.Normal("y", pm.Bernoulli("on", 0.5, shape=12) * pt.maximum(time - onset, 0), observed=y)
+
+    def given(onset):
+        return np.log((stats.norm.pdf(y) + stats.norm.pdf(y, np.maximum(time - onset, 0))) / 2).sum()
+
+    assert_right(bf.evidence(model, rng=0), log_quad(given, *range(12)) - math.log(width))
+
+
+def test_a_labelled_discrete_variable_is_summed_out():
+    with pm.Model(coords={"class": range(3), "row": range(5)}) as model:
+        shares = xr.DataArray([0.2, 0.3, 0.5], dims="class")
+        classes = pmd.Categorical("z", p=shares, core_dims="class", dims="row")
+        pmd.Normal("y", classes + pmd.Normal("mu"), observed=xr.DataArray(Y, dims="row"))
+
+    def given(mu):
+        each = stats.norm.logpdf(Y[:, None], mu + np.arange(3))
+        return special.logsumexp(each, b=shares.values, axis=1).sum() + stats.norm.logpdf(mu)
+
+    assert_right(bf.evidence(model, rng=0), log_quad(given, -6, 0, 6))

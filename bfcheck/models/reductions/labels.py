@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bfcheck.models.density.densities import FamilyMember
-from bfcheck.models.reductions.layout import Layout, Variable
+from bfcheck.models.reductions.layout import Layout, Variable, scattered
 
 # More variables than this with an axis of one length are not tried in every combination.
 _MOST_CANDIDATES = 6
@@ -49,18 +49,19 @@ class Ordered:
         return result
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _placed(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def placed(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same points in the density's own coordinates, and ln of the volume that each stands for."""
         placed, logs = points.copy(), points[..., self.key[1:]]
         placed[..., self.key[1:]] = points[..., self.key[:1]] + np.exp(logs).cumsum(axis=-1)
         return placed, logs.sum(axis=-1) + math.lgamma(len(self.key) + 1)
 
     def log_p(self, points: np.ndarray, members: np.ndarray) -> np.ndarray:
-        placed, log_volume = self._placed(points)
+        placed, log_volume = self.placed(points)
         return self._density.family.log_p(placed, members) + log_volume
 
     @np.errstate(over="ignore", invalid="ignore")
     def with_gradient(self, points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        placed, log_volume = self._placed(points)
+        placed, log_volume = self.placed(points)
         log_p, slope = self._density.family.with_gradient(placed, members)
         slope[..., self.key] = slope[..., self.key[::-1]].cumsum(axis=-1)[..., ::-1]
         slope[..., self.key[1:]] = slope[..., self.key[1:]] * np.exp(points[..., self.key[1:]]) + 1
@@ -80,7 +81,7 @@ def _ways_to_follow(variable: Variable, count: int) -> list[Follower]:
 
 def ordered(density: FamilyMember, layout: Layout, base: np.ndarray) -> Ordered | None:
     """Look for variables whose components can be relabelled together without changing the density."""
-    points = base + np.random.default_rng(0).standard_normal((8, layout.dim)) * np.geomspace(0.1, 3, 8)[:, None]
+    points = scattered(base, 24)
     log_p = density.log_p(points)
     points, log_p = points[np.isfinite(log_p)], log_p[np.isfinite(log_p)]
     keys = sorted(

@@ -58,3 +58,8 @@ def filled(base: np.ndarray, kept: np.ndarray, points: np.ndarray, copies: int) 
     full[:] = base
     full[:, :, kept] = points[:, None]
     return full
+
+
+def scattered(base: np.ndarray, count: int) -> np.ndarray:
+    """Fixed points at many distances from `base`. What holds at one point need not hold beyond a switch."""
+    return base + np.random.default_rng(0).standard_normal((count, len(base))) * np.geomspace(0.1, 3, count)[:, None]

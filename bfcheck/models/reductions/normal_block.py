@@ -8,7 +8,7 @@ import numpy as np
 from bfcheck.models.density.array_forms import cholesky, solve_triangular
 from bfcheck.models.density.densities import FamilyMember, Wrapper, in_pieces
 from bfcheck.models.density.model_density import ModelDensity
-from bfcheck.models.reductions.layout import Layout, Variable, filled
+from bfcheck.models.reductions.layout import Layout, Variable, filled, scattered
 
 # Rounding stays far below this share of a term.
 _ROUNDING = 1e-9
@@ -87,12 +87,22 @@ class NormalBlock(Wrapper):
 @np.errstate(all="ignore")
 def _is_quadratic(density: ModelDensity, base: np.ndarray, at: np.ndarray) -> bool:
     """Whether every term has no third difference, along lines of several lengths in these coordinates."""
-    lines = np.zeros((3, len(base)))
-    lines[:, at] = np.random.default_rng(0).standard_normal((3, len(at))) * [[0.3], [3], [30]]
-    points = (base + lines[:, None] * np.arange(-1.5, 2)[:, None]).reshape(-1, len(base))
-    terms = np.concatenate([np.hstack(chunk) for chunk in density.terms(points)]).reshape(3, 4, -1)
-    third = np.array([1, -3, 3, -1]) @ terms
-    return bool(np.all(abs(third) <= _ROUNDING * (1 + abs(terms).sum(axis=1))) and np.isfinite(third).all())
+    centres = scattered(base, 12)
+    centres = centres[np.isfinite(FamilyMember(density).log_p(centres))]
+    if len(centres) < 6:
+        return False
+    lines = np.zeros(centres.shape)
+    lines[:, at] = np.random.default_rng(1).standard_normal((len(lines), len(at))) * np.resize(
+        [30, 3, 0.3], (len(lines), 1)
+    )
+    for centre, line in zip(centres, lines):
+        terms = np.concatenate(
+            [np.hstack(chunk) for chunk in density.terms(centre + np.outer(np.arange(-1.5, 2), line))]
+        )
+        third = np.array([1, -3, 3, -1]) @ terms
+        if not np.all(np.isfinite(third) & (abs(third) <= _ROUNDING * (1 + abs(terms).sum(axis=0)))):
+            return False
+    return True
 
 
 def normal_variables(density: ModelDensity, layout: Layout, base: np.ndarray) -> list[Variable]:

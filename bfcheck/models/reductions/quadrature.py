@@ -109,5 +109,7 @@ class Quadrature(Wrapper):
 
     @np.errstate(all="ignore")
     def errors(self, points: np.ndarray) -> np.ndarray:
-        """At each point, the gap to a finer and wider rule of another kind."""
-        return abs(self._integrated(points, _trapezoid(_CHECK_NODES[self.width]).over(self.width)) - self.at(points))
+        """At each point, the gap to a finer and wider rule of another kind, and any sign that the groups interact."""
+        gaps = abs(self._integrated(points, _trapezoid(_CHECK_NODES[self.width]).over(self.width)) - self.at(points))
+        peaks, axes = self._peaks(points, self._start)
+        return gaps + self._groups.errors(points, peaks[:, :, None] + product(10 * stencil(self.width), axes.mT))

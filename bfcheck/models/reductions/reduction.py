@@ -114,7 +114,8 @@ def _summed(whole: Reduction, model: ModelDensity, base: np.ndarray, discrete: S
     ranges = [each.values for each in discrete if each.values for _ in range(each.size)]
     only = discrete[0]
     if len(discrete) == 1 and only.values and (found := find_groups(model, whole.layout, base, discrete, 1)):
-        return _without(whole, discrete, SummedByGroup(found[0], only.values), "summed out")
+        by_group = SummedByGroup(found[0], only.values)
+        return replace(_without(whole, discrete, by_group, "summed out"), errors=by_group.errors)
     if sum(math.log(len(each)) for each in ranges) > math.log(MAX_COMBINATIONS + 0.5):
         raise InputError(
             f"The discrete free variables {listing([each.name for each in discrete])} have more than "
@@ -173,7 +174,7 @@ def _in_order(reduction: Reduction) -> Reduction:
         and reduction.nearly_normal
     ):
         return reduction
-    names = listing([variable.name for variable, _ in found.followers])
+    errors, names = reduction.errors, listing([variable.name for variable, _ in found.followers])
     step = f"the {len(found.key)} exchangeable components of {names} held in one order"
     result = Reduction(
         FamilyMember(found),
@@ -182,6 +183,7 @@ def _in_order(reduction: Reduction) -> Reduction:
         found.project(reduction.base[None])[0],
         reduction.work,
         (*reduction.steps, step),
+        errors=errors and (lambda points: errors(found.placed(points)[0])),
     )
     return _with_peak(result)
 

@@ -33,8 +33,15 @@ class SummedByGroup(Wrapper):
 
     def at(self, points: np.ndarray) -> np.ndarray:
         def piece(some: np.ndarray) -> np.ndarray:
-            values = np.broadcast_to(self._values, (len(some), len(self._groups.latent), self.cost, 1))
-            log_p, shared = self._groups(some, values)
+            log_p, shared = self._groups(some, self._nodes(some))
             return shared + log_sum_exp(log_p).sum(axis=1)
 
         return in_pieces(piece, points, self.cost * len(self._groups.base))
+
+    def _nodes(self, points: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(self._values, (len(points), len(self._groups.latent), self.cost, 1))
+
+    @np.errstate(all="ignore")
+    def errors(self, points: np.ndarray) -> np.ndarray:
+        """At each point, any sign that the groups interact."""
+        return self._groups.errors(points, self._nodes(points))

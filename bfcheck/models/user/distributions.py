@@ -12,6 +12,7 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.op import RNGConsumerOp
 
 from bfcheck.models.density.densities import Tensor
+from bfcheck.models.density.model_density import unlabelled
 from bfcheck.models.reductions.reduction import MAX_COMBINATIONS
 from bfcheck.support.errors import InputError, listing
 
@@ -47,28 +48,29 @@ def has_distribution(model: pm.Model, rv: Tensor, distributions: Iterable[str]) 
     return any(distribution in name for distribution in distributions for name in names)
 
 
-def _fixed(model: pm.Model, parameter: Tensor) -> np.ndarray | None:
-    varies = not set(ancestors([parameter])).isdisjoint(model.basic_RVs)
+def _fixed(parameter: Tensor) -> np.ndarray | None:
+    varies = any(isinstance(core(each), RNGConsumerOp) for each in ancestors([parameter]))
     return None if varies else parameter.eval(mode="FAST_COMPILE")
 
 
-def values_of(model: pm.Model, rv: Tensor) -> range | None:
+def values_of(rv: Tensor) -> range | None:
     """The values that a discrete variable can take; None for a continuous one. Refuse one with no fixed, short list."""
     if rv.dtype.startswith("float"):
         return None
-    name = type(rv.owner.op).__name__.removesuffix("RV")
+    node = next(each for each in ancestors(unlabelled([], [rv])[1]) if isinstance(core(each), RNGConsumerOp)).owner
+    name = type(node.op).__name__.removesuffix("RV")
     low: Tensor = 0
     high: Tensor = None
-    parameters: Tensor = rv.owner.op.dist_params(rv.owner) if hasattr(rv.owner.op, "dist_params") else ()
+    parameters: Tensor = node.op.dist_params(node) if hasattr(node.op, "dist_params") else ()
     if name == "Bernoulli":
         high = 1
     elif name == "Categorical":
         high = constant_fold([parameters[0].shape[-1]], raise_not_constant=False)[0]
         high = (high.eval(mode="FAST_COMPILE") if hasattr(high, "eval") else high) - 1
     elif name in ("Binomial", "BetaBinomial"):
-        high = _fixed(model, parameters[0])
+        high = _fixed(parameters[0])
     elif name == "DiscreteUniform":
-        low, high = (_fixed(model, each) for each in parameters)
+        low, high = (_fixed(each) for each in parameters)
     if low is None or high is None or np.max(high) - np.min(low) >= MAX_COMBINATIONS:
         raise InputError(
             f"The model has discrete free variables with no fixed, short list of values: {rv.name}. Bernoulli, "

@@ -131,7 +131,7 @@ class UserModel:
         """Where these variables lie in a point."""
         transforms = [getattr(self.model.rvs_to_transforms[rv], "name", "") for rv in variables]
         return Layout(
-            Variable(rv.name, initial[rv.name].shape, transform, values_of(self.model, rv))
+            Variable(rv.name, initial[rv.name].shape, transform, values_of(rv))
             for rv, transform in zip(variables, transforms)
         )
 
