@@ -188,9 +188,9 @@ class UserTarget:
             _FEWEST_PARTICLES if self.reduction.work > _COSTLY else _PARTICLES,
             (32 if self.reduction.steps else 8) * dim,
         )
-        simulated = np.isfinite(self.density.log_p(points[: 64 + 4 * dim])).sum() > 20 + 2 * dim
-        if not simulated:
-            simulated = np.isfinite(self.density.log_p(points)).sum() > 20 + 2 * dim
+        # Far out in a vague prior, latent values are not integrated out accurately, and particles would stray there.
+        usable = (some for some in (points[: 64 + 4 * dim], points) if not (self.reduction.errors and self._near))
+        simulated = any(np.isfinite(self.density.log_p(some)).sum() > 20 + 2 * dim for some in usable)
         if self.reduction.steps or not simulated:
             fit = robust_fit(points) if simulated else self._rough_fit(rng)
             reference = replace(fit, factors=(1 if simulated else 2) * fit.factors, df=4.0)
