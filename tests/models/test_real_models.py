@@ -107,7 +107,9 @@ def test_a_model_switch_is_summed_out():
     with pm.Model() as model:
         pm.Normal("y", pm.Bernoulli("on", 0.3) * pm.Normal("mu", 0, 2), observed=Y)
     either = [stats.norm.logpdf(Y).sum(), normal_model()[1]]
-    assert_right(bf.evidence(model, rng=0), special.logsumexp(either, b=[0.7, 0.3]))
+    fit = pm.sample(300, tune=300, model=model, chains=2, cores=1, random_seed=1, progressbar=False)
+    for given in (None, fit):
+        assert_right(bf.evidence(model, given, rng=0), special.logsumexp(either, b=[0.7, 0.3]))
 
 
 def test_latent_classes_give_the_evidence_of_their_mixture():

@@ -47,7 +47,7 @@ def _require_same_density(log_p: np.ndarray, statistics: Mapping[str, Any], chec
     """Hamiltonian samplers store each draw's log density, which must match ours up to a constant."""
     stored = statistics.get("lp", statistics.get("logp"))
     # With several step methods, the stored value belongs to a point halfway through an iteration.
-    if stored is None or stored.ndim != 2 or {"accept", "nstep_in", "scaling", "p_jump"} & set(statistics):
+    if stored is None or stored.ndim != 2 or {"accept", "nstep_in", "scaling"} & set(statistics):
         return
     if (stored := stored[:, checked]).shape != log_p.shape:
         return
@@ -107,6 +107,7 @@ def draws_of(
             f"model with model.debug(). {_RESAMPLE}"
         )
     statistics = _group(fit, "sample_stats")
-    if not user.unrolled:
+    # With discrete variables, the stored log density belongs to a point halfway through an iteration.
+    if not user.unrolled and all(rv.dtype.startswith("float") for rv in user.model.free_RVs):
         _require_same_density(log_p, statistics, checked)
     return points, float(statistics["diverging"].values.mean()) if "diverging" in statistics else None
