@@ -61,8 +61,10 @@ def bridgesampling(name, model, data, fits, truth):
             cases = [
                 shared | {"method": method, "once": True, "draws": f"{folder}/{at}"} for at in [0, *range(len(fits))]
             ]
-            if (answers := run_r("bridgesampling", cases))[0]["value"]:
-                scores[method] = score([(answer["value"][0], answer["seconds"]) for answer in answers[1:]], truth)
+            runs = [(each["value"][0], each["seconds"]) for each in run_r("bridgesampling", cases)[1:] if each["value"]]
+            # A run that does not converge gives NA, and is left out in R's favour.
+            if runs := [each for each in runs if each[0] != "NA"]:
+                scores[method] = score(runs, truth)
     best = min(scores, key=lambda method: scores[method][0] ** 2 * scores[method][1], default="")
     return f"bridgesampling {best}", scores.get(best)
 
