@@ -22,8 +22,8 @@ from .files.storage import save as save
 from .files.tables import read_table as read_table
 from .models.user.compare import Comparison as Comparison
 from .models.user.compare import compare as compare
-from .models.user.evidence import Evidence as Evidence
 from .models.user.evidence import evidence as evidence
+from .models.user.result import Evidence as Evidence
 from .problems.data.estimates import Estimates as Estimates
 from .problems.data.means import RepeatedMeasures as RepeatedMeasures
 from .problems.data.means import TrimmedMeans as TrimmedMeans

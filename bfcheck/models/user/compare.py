@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
-from bfcheck.models.user.evidence import Evidence
+from bfcheck.models.user.result import Evidence
 from bfcheck.support.checks import numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
 from bfcheck.support.display import Printable, exp, from_log, table

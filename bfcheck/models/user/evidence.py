@@ -1,18 +1,16 @@
 """The marginal likelihood of any PyMC model, with its Monte Carlo error and diagnostics."""
 
 import hashlib
-import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from pytensor.graph.traversal import ancestors
 
 from bfcheck.models.estimators.integrals import Integral
-from bfcheck.models.estimators.protocol import Temperatures, smc_description
+from bfcheck.models.estimators.protocol import Temperatures
 from bfcheck.models.estimators.reweighting import FamilyEvidence
 from bfcheck.models.estimators.table import estimator_name
 from bfcheck.models.estimators.weights import BLOCKS
@@ -21,83 +19,16 @@ from bfcheck.models.user.bambi_models import unwrapped
 from bfcheck.models.user.fit import observed_values
 from bfcheck.models.user.model import UserModel
 from bfcheck.models.user.prior_audit import audit
+from bfcheck.models.user.result import Evidence
 from bfcheck.models.user.target import Request, UserTarget
 from bfcheck.support.checks import Seed, count, generator, number
 from bfcheck.support.diagnostics import Diagnostic, failures
-from bfcheck.support.display import Printable
 from bfcheck.support.errors import InputError, listing
 from bfcheck.support.progress import stages
 from bfcheck.support.threads import single_threaded
 
 # The most that integrating out latent values may cost in accuracy, however small an MCSE is asked for.
 _LATENT_ERROR = 0.002
-
-
-@dataclass(frozen=True, repr=False)
-class Evidence(Printable):
-    """A model's marginal likelihood, as `evidence` returns it.
-
-    Attributes
-    ----------
-    log_ml, mcse : float
-        Its natural log, and the Monte Carlo standard error of that.
-    reliable : bool
-        False if one of the `diagnostics` failed.
-    """
-
-    log_ml: float
-    mcse: float
-    method: str
-    diagnostics: tuple[Diagnostic, ...] = ()
-    #: The improper parts of the prior. With any, only ratios between models that share them have a meaning.
-    improper: tuple[str, ...] = ()
-    #: The variables and Potentials whose prior was renormalised, and ln of the mass that it had.
-    renormalised: tuple[str, ...] = ()
-    log_prior_mass: float = 0.0
-    #: A digest of the observed values; empty if a Potential may hold data too.
-    data_digest: str = ""
-    #: Those of SMC's pilot and of its final runs.
-    temperatures: Temperatures | None = None
-    #: What was integrated or summed out before any Monte Carlo, in words.
-    reductions: tuple[str, ...] = ()
-    #: If the MCSE missed its target, what would help.
-    advice: str = ""
-
-    @property
-    def reliable(self) -> bool:
-        """Whether every diagnostic passed."""
-        return not failures(self.diagnostics)
-
-    def to_dataset(self) -> xr.Dataset:
-        """Return the estimate and its diagnostics as a dataset."""
-        fields = ("code", "subject", "value", "threshold", "passed")
-        checks = {name: ("diagnostic", [getattr(each, name) for each in self.diagnostics]) for name in fields}
-        numbers = {name: getattr(self, name) for name in ("log_ml", "mcse", "reliable", "log_prior_mass")}
-        about = {"method": self.method, "improper": "; ".join(self.improper), "reductions": "; ".join(self.reductions)}
-        if self.temperatures:
-            about["temperatures"] = json.dumps([self.temperatures._asdict()])
-        return xr.Dataset(numbers | checks, attrs=about)
-
-    def summary(self) -> str:
-        lines = [
-            f"ln marginal likelihood = {self.log_ml:.4f} ± {self.mcse:.2g} (MCSE, {self.method}); diagnostics pass"
-        ]
-        if not self.reliable:
-            lines = [f"UNRELIABLE: ln marginal likelihood near {self.log_ml:.2f} ({self.method}), with no sound error"]
-        lines += [f"  {each}" for each in failures(self.diagnostics)]
-        if self.advice and self.reliable:
-            lines.append(self.advice)
-        if self.reductions:
-            lines.append(f"Before sampling: {'; '.join(self.reductions)}.")
-        if self.temperatures:
-            lines.append(f"smc was {smc_description([self.temperatures])}.")
-        if self.renormalised:
-            lines.append(
-                f"The prior on {listing(self.renormalised)} was renormalised from ln mass {self.log_prior_mass:.4f}."
-            )
-        if self.improper:
-            lines.append(f"Improper prior, so only ratios have a meaning: {'; '.join(self.improper)}.")
-        return "\n".join(lines)
 
 
 def _digest(model: Any) -> str:
