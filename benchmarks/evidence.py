@@ -13,7 +13,7 @@ import nutpie
 import pymc as pm
 
 import bfcheck as bf
-from benchmarks.harness import Row, command, peak_megabytes, run_r
+from benchmarks.harness import Row, command, has_r, peak_megabytes, run_r
 from bfcheck.models.user.model import UserModel, stacked
 from tests.conftest import reference
 from tests.models import hard_models
@@ -62,7 +62,7 @@ def bridgesampling(name, model, data, fits, truth):
                 shared | {"method": method, "once": True, "draws": f"{folder}/{at}"} for at in [0, *range(len(fits))]
             ]
             runs = [(each["value"][0], each["seconds"]) for each in run_r("bridgesampling", cases)[1:] if each["value"]]
-            # A run that does not converge gives NA, and is left out in R's favour.
+            # A run that fails gives NA, and is left out in R's favour.
             if runs := [each for each in runs if each[0] != "NA"]:
                 scores[method] = score(runs, truth)
     best = min(scores, key=lambda method: scores[method][0] ** 2 * scores[method][1], default="")
@@ -74,7 +74,10 @@ def bridge_row(title, name, model, data, truth, goal, runs):
     fits = [nutpie.sample(compiled, chains=4, draws=1000, seed=seed, progress_bar=False) for seed in range(runs)]
     first = cpu_seconds(lambda: evidence(model, fits[0], rng=runs))[1]
     ours = score([cpu_seconds(lambda at=at: evidence(model, fits[at], rng=at).log_ml) for at in range(runs)], truth)
-    return compared(title, ours, *bridgesampling(name, model, data, fits, truth), goal, None, f"cold: {first:.1f} s")
+    peer, theirs = bridgesampling(name, model, data, fits, truth)
+    failed = theirs is None and has_r("bridgesampling")
+    note = f"cold: {first:.1f} s" + "; bridgesampling gave no value" * failed
+    return compared(title, ours, "" if failed else peer, theirs, goal, None, note)
 
 
 def regression_row(parameters, rows, goal):

@@ -65,8 +65,10 @@ prepare <- function(case) {
   upper <- setNames(rep(Inf, ncol(draws)), colnames(draws))
   own <- log_posteriors[[case$model]]
   function() {
-    fit <- bridge_sampler(draws, log_posterior = function(p, data) own(unname(p), data), data = case$data,
-                          lb = -upper, ub = upper, method = case$method, silent = TRUE)
-    fit$logml
+    tryCatch(
+      bridge_sampler(draws, log_posterior = function(p, data) own(unname(p), data), data = case$data,
+                     lb = -upper, ub = upper, method = case$method, silent = TRUE)$logml,
+      error = function(failure) NA_real_
+    )
   }
 }
