@@ -130,6 +130,11 @@ def test_an_uncentred_predictor_is_sampled_along_its_ridge():
     assert next(each.value for each in result.diagnostics if each.code == "ess") > 2000
 
 
+def test_a_narrower_proposal_does_not_win_by_its_missing_volume():
+    model, truth = ORDINARY["regression_101"]()
+    assert_right(bf.evidence(model, rng=0, sampler={}), truth, ceiling=0.003)
+
+
 def test_new_data_reach_the_compiled_model():
     model, _ = normal_model()
     bf.evidence(model, method="smc", rng=0)

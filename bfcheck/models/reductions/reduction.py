@@ -198,9 +198,10 @@ def reduce(model: ModelDensity, layout: Layout, base: np.ndarray, walls: bool) -
     if candidate and 4 * candidate[0].cost < layout.dim and (result := _integrated(whole, base, *candidate)):
         return result
     whole = _with_peak(whole)
-    # A large block with no groups, as in a plain regression, costs more than it saves unless there is a funnel.
-    plain = whole.nearly_normal or (whole.peak and candidate and candidate[0].cost > max(_MOST_COST, layout.dim))
-    if candidate and not plain and (result := _integrated(whole, base, *candidate)):
+    if whole.peak and candidate and candidate[0].dim == 1 and candidate[0].cost > layout.dim:
+        # A plain regression has no groups to exploit, and its one scale makes no funnel.
+        whole = replace(whole, nearly_normal=True)
+    if candidate and not whole.nearly_normal and (result := _integrated(whole, base, *candidate)):
         return result
     return whole if walls else _in_order(whole)
 
