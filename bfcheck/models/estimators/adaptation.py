@@ -130,5 +130,9 @@ def fit_proposal(target: Density, draws: np.ndarray, rng: np.random.Generator) -
         return first.proposal
     fit = _refitted(target, first.proposal, draws, rng)
     # Draws that fit so poorly cannot vouch for light tails.
-    fit = replace(fit, df=min(fit.df, 4.0 + fit.dim))
+    return with_tails(target, replace(fit, df=min(fit.df, 4.0 + fit.dim)), rng)
+
+
+def with_tails(target: Density, fit: Proposal, rng: np.random.Generator) -> Proposal:
+    """A proposal with components added where it is thin, if it has few enough dimensions to find those places."""
     return _with_tails(Pool(target, fit.dim, rng, _MOST_POINTS // 2), fit) if fit.dim <= _MOST_TAIL_DIMENSIONS else fit

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from bfcheck.models.density.densities import defined, symmetrised
+from bfcheck.models.estimators.adaptation import with_tails
 from bfcheck.models.estimators.integrals import Integral, integrate
 from bfcheck.models.estimators.modes import missed_modes
 from bfcheck.models.estimators.protocol import Anchor, Family, Target
@@ -120,6 +121,8 @@ class FamilyEvidence:
             # Where there are two modes there are often more.
             starts = fit.target.far_points(8 if fit.anchor.proposal.is_multimodal else 1)
             modes, wider = missed_modes(fit.target.density, fit.anchor.proposal, starts, log_z)
+            # A peak's curvature says little of its tails.
+            wider = wider and with_tails(fit.target.density, wider, self._rng)
             if wider and len(wider.weights) <= _MOST_MODES and (other := fit.anchor.widened(wider)):
                 fit.anchor = other
                 return self._reweigh(fit, members, min(count, self._most_count(fit)))

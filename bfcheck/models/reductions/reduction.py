@@ -198,7 +198,8 @@ def reduce(model: ModelDensity, layout: Layout, base: np.ndarray, walls: bool) -
     if candidate and 4 * candidate[0].cost < layout.dim and (result := _integrated(whole, base, *candidate)):
         return result
     whole = _with_peak(whole)
-    if whole.peak and candidate and candidate[0].dim == 1 and candidate[0].cost > layout.dim:
+    block = candidate and candidate[0]
+    if whole.peak and isinstance(block, NormalBlock) and block.dim == 1 and block.cost > layout.dim:
         # A plain regression has no groups to exploit, and its one scale makes no funnel.
         whole = replace(whole, nearly_normal=True)
     if candidate and not whole.nearly_normal and (result := _integrated(whole, base, *candidate)):
