@@ -1,6 +1,9 @@
 # The public names. lazy_loader reads this file too, so it is the only list of them.
 from .analysis.bayes_factor import BayesFactor as BayesFactor
 from .analysis.bayes_factor import bayes_factor as bayes_factor
+from .analysis.informative import informative as informative
+from .analysis.model_informative import ModelInformative as ModelInformative
+from .analysis.model_pair import ModelPair as ModelPair
 from .analysis.planning import Plan as Plan
 from .analysis.planning import plan as plan
 from .analysis.robust import RobustBayesFactor as RobustBayesFactor
@@ -9,7 +12,6 @@ from .analysis.sequential import Sequential as Sequential
 from .analysis.sequential import sequential as sequential
 from .closed_form.bounds.exceedance import Exceedance as Exceedance
 from .closed_form.informative.evaluation import Informative as Informative
-from .closed_form.informative.evaluation import informative as informative
 from .closed_form.informative.pooling import Pooled as Pooled
 from .closed_form.informative.pooling import pool as pool
 from .closed_form.informative.product import Product as Product
@@ -43,6 +45,8 @@ from .problems.priors.sets import CauchySet as CauchySet
 from .problems.priors.sets import Contaminated as Contaminated
 from .problems.priors.sets import NormalSet as NormalSet
 from .problems.priors.sets import StudentTSet as StudentTSet
+from .problems.priors.settings import Hyperparameters as Hyperparameters
+from .problems.priors.settings import PriorScale as PriorScale
 from .report.page import write_report as write_report
 from .report.plots.agreement import plot_agreement as plot_agreement
 from .report.plots.calibration import plot_calibration as plot_calibration

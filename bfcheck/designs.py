@@ -3,7 +3,7 @@
 Each part is named as "module:attribute" and loaded on first use, so a closed form never waits for PyMC.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import Member, PriorSet
+from bfcheck.support.checks import Seed, generator, refuse_unused
 from bfcheck.support.errors import InputError, listing
 
 if TYPE_CHECKING:
     from bfcheck.closed_form.protocol import ClosedForm
-    from bfcheck.models.estimators.bayes_factors import Decomposition
+    from bfcheck.models.designs.plain import PlainModels
+    from bfcheck.models.estimators.bayes_factors import Samplable
     from bfcheck.report.wording.protocol import Wording
     from bfcheck.validation.calibration.protocol import Simulator
 
@@ -39,12 +41,25 @@ class Design:
     evidences_at: str
     simulator_at: str
     wording_at: str
+    plain_models_at: str = ""
+    #: Whether there is no formula, so that sampling takes its place.
+    sampled: bool = False
 
-    def closed_form(self, data: Data, null: Null | None) -> "ClosedForm":
-        """The Bayes factor of these data by formula or quadrature."""
+    def closed_form(self, data: Data, null: Null | None, rng: Seed = None, **sampling: object) -> "ClosedForm":
+        """The Bayes factor of these data by formula or quadrature; or else by sampling, with those options."""
+        if self.sampled:
+            given = {name: value for name, value in sampling.items() if value is not None}
+            return _load(self.closed_form_at)(data, generator(rng), **given)
+        refuse_unused("on a closed form", **sampling)
         return _load(self.closed_form_at)(data, null)
 
-    def evidences(self, cases: Sequence[tuple[Data, Member]], null: Null | None) -> "Decomposition":
+    def plain_models(self, data: Data, prior: Member, likelihood: Callable[..., object] | None) -> "PlainModels":
+        """The textbook PyMC models of H1 and H0."""
+        if not self.plain_models_at:
+            raise InputError(f"ModelPair.of takes the data of a built-in design, but got {type(data).__name__}.")
+        return _load(self.plain_models_at)(data, prior, likelihood)
+
+    def evidences(self, cases: Sequence[tuple[Data, Member]], null: Null | None) -> "Samplable":
         """The Bayes factor of each pair of data and prior, as a function of the evidences of PyMC models."""
         return _load(self.evidences_at)(cases, null)
 
@@ -67,6 +82,7 @@ DESIGNS = (
         evidences_at="models.designs.t_test.evidences:t_test_evidences",
         simulator_at="validation.calibration.t_test:TTestSimulator",
         wording_at="report.wording.t_test:t_test_wording",
+        plain_models_at="models.designs.t_test.plain:plain_t_test",
     ),
     Design(
         data=("ModelComparison",),
@@ -76,6 +92,17 @@ DESIGNS = (
         evidences_at="models.designs.regression.evidences:regression_evidences",
         simulator_at="validation.calibration.regression:RegressionSimulator",
         wording_at="report.wording.regression:regression_wording",
+        plain_models_at="models.designs.regression.plain:plain_regression",
+    ),
+    Design(
+        data=("ModelPair",),
+        priors=("ModelPair",),
+        studies=(),
+        closed_form_at="analysis.sampled_pair:SampledPair",
+        evidences_at="models.user.pair:pair_evidences",
+        simulator_at="validation.calibration.model_pair:ModelPairSimulator",
+        wording_at="report.wording.model_pair:pair_wording",
+        sampled=True,
     ),
 )
 _BY_DATA = {name: design for design in DESIGNS for name in design.data}

@@ -1,16 +1,18 @@
 """The Bayes factor under one prior."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.null import Null
-from bfcheck.problems.priors.protocol import Box, Member
-from bfcheck.support.checks import Numbers, numbers
+from bfcheck.problems.priors.protocol import Box, Member, as_set
+from bfcheck.problems.priors.settings import Setting
+from bfcheck.support.checks import Numbers, Seed, numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
 from bfcheck.support.display import Printable, both_ways, exp, plain
 from bfcheck.support.errors import InputError
@@ -19,12 +21,18 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def imputation_lines(mcse: float, diagnostics: tuple[Diagnostic, ...]) -> list[str]:
-    """The lines of a report on the noise of imputation, if there is any."""
-    if not diagnostics:
-        return []
-    failed = [f"UNRELIABLE: {each}" for each in failures(diagnostics)]
-    return failed or [f"Imputation adds a standard error of {mcse:.2g} to ln BF10."]
+def error_lines(method: str, mcse: float, diagnostics: tuple[Diagnostic, ...]) -> list[str]:
+    """The lines of a report on the noise of sampling or of imputation, if there is any."""
+    if failed := failures(diagnostics):
+        return [f"Estimated by {method}."] * bool(method) + [f"UNRELIABLE: {each}" for each in failed]
+    if method:
+        return [f"Estimated by {method}; MCSE {mcse:.2g} in ln BF10, and the diagnostics pass."]
+    return [f"Imputation adds a standard error of {mcse:.2g} to ln BF10."] if diagnostics else []
+
+
+def error_variables(method: str, mcse: Numbers, reliable: bool) -> dict[str, Numbers]:
+    """The same for a dataset."""
+    return {"mcse": mcse, "reliable": reliable} if method else {"imputation_mcse": mcse}
 
 
 def as_variables(**values: Numbers) -> dict[str, tuple[list[str], Numbers]]:
@@ -43,6 +51,8 @@ class BayesFactor(Printable):
         The Monte Carlo standard error of `log_bf10`; 0 for a formula.
     reliable : bool
         False if one of the `diagnostics` failed.
+    method : str
+        How it was estimated; empty for a formula.
     """
 
     log_bf10: Numbers
@@ -51,6 +61,8 @@ class BayesFactor(Printable):
     null: Null | None = None
     mcse: Numbers = 0.0
     diagnostics: tuple[Diagnostic, ...] = ()
+    method: str = ""
+    _closed_form: ClosedForm = field(compare=False, kw_only=True)
 
     @property
     def bf10(self) -> Numbers:
@@ -64,7 +76,7 @@ class BayesFactor(Printable):
 
     @property
     def reliable(self) -> bool:
-        """False if too few imputations carry the result."""
+        """Whether every diagnostic passed."""
         return not failures(self.diagnostics)
 
     def posterior_odds(self, prior_odds: Numbers = 1.0) -> Numbers:
@@ -74,13 +86,15 @@ class BayesFactor(Printable):
     @property
     def subject(self) -> dict[str, object]:
         """What was analysed, which a cross-check must share."""
-        return {"data": self.data, "priors": self.prior.span(), "null": self.null}
+        return {"data": self.data, "priors": self.prior.span(), "null": self.null} | self._closed_form.subject
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the numbers as a dataset."""
         import xarray as xr
 
-        return xr.Dataset(as_variables(log_bf10=self.log_bf10, imputation_mcse=self.mcse))
+        return xr.Dataset(
+            as_variables(log_bf10=self.log_bf10, **error_variables(self.method, self.mcse, self.reliable))
+        )
 
     def summary(self) -> str:
         lines = ["Bayes factor", *self.data.setting(self.null), f"Prior: {self.prior}"]
@@ -88,19 +102,31 @@ class BayesFactor(Printable):
             return "\n".join([*lines, f"ln BF10 = {np.array2string(self.log_bf10, precision=4, threshold=12)}"])
         value = self.log_bf10
         lines.append(f"{both_ways(value, value)}   ln BF10 = {value:.4f}")
-        return "\n".join(lines + imputation_lines(self.mcse, self.diagnostics))
+        return "\n".join(lines + error_lines(self.method, self.mcse, self.diagnostics))
 
 
-def bayes_factor(data: Data, prior: Member, *, null: Sequence[float] | None = None) -> BayesFactor:
-    """Return the Bayes factor of H1 against H0 under one prior, by closed form or quadrature.
+def bayes_factor(
+    data: Data,
+    prior: Member | Mapping[str, float] | None = None,
+    *,
+    null: Sequence[float] | None = None,
+    rng: Seed = None,
+    method: str | None = None,
+    target_mcse: float | None = None,
+    progress: bool | None = None,
+) -> BayesFactor:
+    """Return the Bayes factor of H1 against H0 under one prior: by closed form, or for your own models by sampling.
 
     Parameters
     ----------
-    data : TwoSample, OneSample, Imputed or ModelComparison
+    data : TwoSample, OneSample, Imputed, ModelComparison or ModelPair
     prior : Normal, StudentT or Cauchy; for a model comparison GPrior, JZS or NormalInverseGamma
-        Arrays in the data and the prior broadcast.
+        Arrays in the data and the prior broadcast. A ModelPair needs none, and takes values for its hyperparameters.
     null : (lower, upper), optional
         Test the prior inside this interval (H0) against the prior outside it (H1), in place of delta = 0.
+    rng : int or Generator, optional
+    method, target_mcse, progress : optional
+        For a ModelPair, as in `evidence`.
 
     Returns
     -------
@@ -119,9 +145,16 @@ def bayes_factor(data: Data, prior: Member, *, null: Sequence[float] | None = No
     1.5071
     """
     design, interval = design_of(data), Null.parse(null)
+    if design.sampled and (prior is None or isinstance(prior, Mapping)):
+        prior = cast(Member, as_set(prior or Setting()))
     if not hasattr(prior, "span") or (isinstance(prior, Box) and not prior.precise):
         raise InputError(f"Expected one prior such as Normal, but got {prior!r}. For sets use robust_bayes_factor.")
-    data.require_testable(prior.span(), interval)
-    closed_form = design.closed_form(data, interval)
+    prior = cast(Member, prior)
+    data.require_testable(span := prior.span(), interval)
+    closed_form = design.closed_form(data, interval, rng, method=method, target_mcse=target_mcse, progress=progress)
+    closed_form.prepare(span)
     mcse, diagnostics = closed_form.error(prior)
-    return BayesFactor(plain(closed_form.log_bf10(prior)), data, prior, interval, plain(mcse), diagnostics)
+    value = plain(closed_form.log_bf10(prior))
+    return BayesFactor(
+        value, data, prior, interval, plain(mcse), diagnostics, closed_form.method, _closed_form=closed_form
+    )

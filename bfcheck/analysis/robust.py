@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfcheck.analysis.bayes_factor import as_variables, imputation_lines
+from bfcheck.analysis.bayes_factor import as_variables, error_lines, error_variables
 from bfcheck.closed_form.bounds.exceedance import Exceedance, exceedance
 from bfcheck.closed_form.bounds.extremes import Extremes, extremes
-from bfcheck.closed_form.bounds.surface import surface
+from bfcheck.closed_form.bounds.surface import influence, surface
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.null import Null
-from bfcheck.problems.priors.protocol import Priors, PriorSet, as_set
-from bfcheck.support.checks import Numbers, Range, interval, number
+from bfcheck.problems.priors.protocol import Box, Priors, PriorSet, as_set
+from bfcheck.problems.priors.settings import Setting
+from bfcheck.support.checks import Numbers, Range, Seed, interval, number
 from bfcheck.support.diagnostics import Diagnostic, failures, worst_of_each
 from bfcheck.support.display import Printable, both_ways, bound_from_log, exp, plain
 from bfcheck.support.errors import InputError
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 # An end must lie this many standard errors from 1 to count as on one side of it.
 _CLEAR_OF_NOISE = 3
+# A sampled surface is searched again after each time that its ends were sharpened, up to so many times.
+_MOST_SEARCHES = 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,9 +42,15 @@ class RobustBayesFactor(Printable):
     prior_at_lower, prior_at_upper : prior
     reading : str
     surface : DataArray
-        ln BF10 over the set.
+        ln BF10 over the set. For a ModelPair, `surface_mcse` has its standard errors.
+    influence : dict
+        How far each axis of a box moves ln BF10, the largest first.
     mcse : float
         The larger Monte Carlo standard error of the two ends in ln BF; 0 for a formula.
+    reliable : bool
+        False if one of the `diagnostics` failed.
+    method : str
+        How it was estimated; empty for a formula.
     """
 
     log_lower: Numbers
@@ -51,6 +60,7 @@ class RobustBayesFactor(Printable):
     null: Null | None
     mcse: float
     diagnostics: tuple[Diagnostic, ...]
+    method: str
     _closed_form: ClosedForm = field(compare=False)
     _extremes: Extremes = field(compare=False)
 
@@ -84,9 +94,19 @@ class RobustBayesFactor(Printable):
         """ln BF10 on a grid over the set."""
         return surface(self._closed_form, self.priors)
 
+    @cached_property
+    def surface_mcse(self) -> "xr.DataArray":
+        """The Monte Carlo standard error of `surface`."""
+        return surface(self._closed_form, self.priors, errors=True) if self.method else self.surface * 0 + self.mcse
+
+    @cached_property
+    def influence(self) -> dict[str, float]:
+        """How far each axis of a box moves ln BF10, on average over the others; the largest first."""
+        return influence(self._closed_form, self.priors) if isinstance(self.priors, Box) and not self.data.shape else {}
+
     @property
     def reliable(self) -> bool:
-        """False if too few imputations carry the result."""
+        """Whether every diagnostic passed."""
         return not failures(self.diagnostics)
 
     @property
@@ -112,7 +132,7 @@ class RobustBayesFactor(Printable):
     @property
     def subject(self) -> dict[str, object]:
         """What was analysed, which a cross-check must share."""
-        return {"data": self.data, "priors": self.priors, "null": self.null}
+        return {"data": self.data, "priors": self.priors, "null": self.null} | self._closed_form.subject
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the interval, the priors at its ends and the surface as a dataset."""
@@ -121,7 +141,8 @@ class RobustBayesFactor(Printable):
         ends = {"prior_at_lower": self.prior_at_lower, "prior_at_upper": self.prior_at_upper}
         texts = {name: np.vectorize(repr)(prior) for name, prior in ends.items()}
         variables = as_variables(log_lower=self.log_lower, log_upper=self.log_upper, **texts)
-        return xr.Dataset({**variables, "surface": self.surface, "imputation_mcse": self.mcse})
+        surfaces = {"surface": self.surface} | ({"surface_mcse": self.surface_mcse} if self.method else {})
+        return xr.Dataset(variables | error_variables(self.method, self.mcse, self.reliable) | surfaces)
 
     def _in_words(self) -> str:
         if self.reading == "favours H1":
@@ -143,20 +164,51 @@ class RobustBayesFactor(Printable):
         lines.append(both_ways(low, high))
         if low < high:
             lines += [f"  lowest at  {self.prior_at_lower}", f"  highest at {self.prior_at_upper}"]
+        if self._closed_form.costly and len(self.influence) > 1:
+            moves = ", ".join(f"{name} {size:.2g}" for name, size in self.influence.items())
+            lines.append(f"{next(iter(self.influence))} matters most. Each moves ln BF10 on average by: {moves}.")
         lines.append(f"Reading: {self.reading}. {self._in_words()}")
-        return "\n".join(lines + imputation_lines(self.mcse, self.diagnostics))
+        return "\n".join(lines + error_lines(self.method, self.mcse, self.diagnostics))
 
 
-def robust_bayes_factor(data: Data, priors: Priors, *, null: Sequence[float] | None = None) -> RobustBayesFactor:
+def interval_over(closed_form: ClosedForm, data: Data, priors: PriorSet, null: Null | None) -> RobustBayesFactor:
+    """Search a closed form that was prepared for this set."""
+    found = extremes(closed_form, priors)
+    for _ in range(_MOST_SEARCHES):
+        if not closed_form.sharpen([found.prior(side, 0) for side in range(2)]):
+            break
+        found = extremes(closed_form, priors)
+    errors, checks = zip(*(closed_form.error(found.prior(side, 0)) for side in range(2)))
+    lower, upper = (plain(values.reshape(data.shape)) for values in found.values)
+    diagnostics = worst_of_each([*checks[0], *checks[1]])
+    return RobustBayesFactor(
+        lower, upper, data, priors, null, float(max(errors)), diagnostics, closed_form.method, closed_form, found
+    )
+
+
+def robust_bayes_factor(
+    data: Data,
+    priors: Priors,
+    *,
+    null: Sequence[float] | None = None,
+    rng: Seed = None,
+    method: str | None = None,
+    target_mcse: float | None = None,
+    progress: bool | None = None,
+) -> RobustBayesFactor:
     """Return the global extremes of BF10 over a set of priors.
 
     Parameters
     ----------
-    data : TwoSample, OneSample, Imputed or ModelComparison
+    data : TwoSample, OneSample, Imputed, ModelComparison or ModelPair
     priors : NormalSet, StudentTSet, CauchySet, Contaminated, or a list or dictionary of priors and sets
-        For a model comparison, a regression prior with an interval of scales.
+        For a model comparison, a regression prior with an interval of scales. For a ModelPair, Hyperparameters or
+        PriorScale.
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
+    rng : int or Generator, optional
+    method, target_mcse, progress : optional
+        For a ModelPair, as in `evidence`. The target holds for every prior in the set.
 
     Returns
     -------
@@ -176,13 +228,9 @@ def robust_bayes_factor(data: Data, priors: Priors, *, null: Sequence[float] | N
     >>> round(result.lower, 4), round(result.upper, 4), result.reading
     (0.1794, 0.4248, 'favours H0')
     """
-    design, prior_set, interval = design_of(data), as_set(priors), Null.parse(null)
+    design, interval = design_of(data), Null.parse(null)
+    prior_set = as_set(Setting() if priors is None and design.sampled else priors)
     data.require_testable(prior_set, interval)
-    closed_form = design.closed_form(data, interval)
-    found = extremes(closed_form, prior_set)
-    errors, checks = zip(*(closed_form.error(found.prior(side, 0)) for side in range(2)))
-    lower, upper = (plain(values.reshape(data.shape)) for values in found.values)
-    diagnostics = worst_of_each([*checks[0], *checks[1]])
-    return RobustBayesFactor(
-        lower, upper, data, prior_set, interval, float(max(errors)), diagnostics, closed_form, found
-    )
+    closed_form = design.closed_form(data, interval, rng, method=method, target_mcse=target_mcse, progress=progress)
+    closed_form.prepare(prior_set)
+    return interval_over(closed_form, data, prior_set, interval)

@@ -4,11 +4,13 @@ import math
 import os
 import secrets
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bfcheck as bf
+from bfcheck.analysis.bayes_factor import error_variables
 from bfcheck.cli.terminal import progress_display, say, say_json
 from bfcheck.support.checks import number, refuse_unused, whole_seed
 from bfcheck.support.display import span
@@ -69,7 +71,8 @@ def robust_fields(args: Namespace, result: "bf.RobustBayesFactor") -> tuple[dict
         name: getattr(result, name) for name in ("log_lower", "log_upper", "lower", "upper", "reading", "reliable")
     }
     fields |= {name: repr(getattr(result, name)) for name in ("data", "priors", "prior_at_lower", "prior_at_upper")}
-    fields["imputation_mcse"], lines = result.mcse, []
+    fields |= error_variables(result.method, result.mcse, result.reliable) | {"method": result.method or "closed form"}
+    lines = []
     if args.prior_odds is not None:
         fields["posterior_odds"] = result.posterior_odds(args.prior_odds)
         low, high = math.log(args.prior_odds[0]), math.log(args.prior_odds[-1])
@@ -80,8 +83,8 @@ def robust_fields(args: Namespace, result: "bf.RobustBayesFactor") -> tuple[dict
     return fields, lines
 
 
-def _crosscheck(args: Namespace, result: object) -> "bf.CrossCheck":
-    options = {"methods": args.method, "tolerance": args.tolerance}
+def _crosscheck(args: Namespace, result: object, claim: Callable[..., Any] | None) -> "bf.CrossCheck":
+    options = {"methods": args.method, "tolerance": args.tolerance, "claim": claim}
     with progress_display("Loading PyMC") as progress:
         check = bf.crosscheck(
             result, rng=args.seed, progress=progress, **{name: each for name, each in options.items() if each}
@@ -93,7 +96,8 @@ def _crosscheck(args: Namespace, result: object) -> "bf.CrossCheck":
 
 def _check_fields(check: "bf.CrossCheck") -> dict[str, object]:
     fields = {
-        name: getattr(check, name) for name in ("priors_checked", "max_abs_diff", "notes", "covered", "not_covered")
+        name: getattr(check, name)
+        for name in ("priors_checked", "max_abs_diff", "notes", "covered", "not_covered", "reference", "worst")
     }
     fields["diagnostics"] = [asdict(each) for each in check.diagnostics]
     fields["temperatures"] = [each._asdict() for each in check.temperatures]
@@ -109,16 +113,23 @@ def _check_fields(check: "bf.CrossCheck") -> dict[str, object]:
 
 
 def conclude(
-    args: Namespace, result: Any, fields: dict[str, object], lines: list[str], shown: str | None = None
+    args: Namespace,
+    result: Any,
+    fields: dict[str, object],
+    lines: list[str],
+    shown: str | None = None,
+    claim: Callable[..., Any] | None = None,
 ) -> int:
     """Print the result, cross-check it, write the outputs, and return the exit status."""
     if not args.json:
         say("\n".join([str(result) if shown is None else shown, *lines]))
-    check = None if args.no_check else _crosscheck(args, result)
+    check = None if args.no_check else _crosscheck(args, result, claim)
     verdict = "unchecked" if check is None else str(check.verdict)
     if not args.json and check is not None:
         say(f"\n{check}")
-    if not args.json and (check is not None or getattr(args, "impute", None) or hasattr(args, "effect")):
+    if not args.json and (
+        check is not None or getattr(args, "impute", None) or hasattr(args, "effect") or hasattr(args, "vary")
+    ):
         say(f"Seed: {args.seed}")
     try:
         if args.save:

@@ -151,6 +151,17 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     _reading_options(add)
 
 
+def _models(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE.py", help="is run, and defines h1 and h0 or pair; optionally priors and claim")
+    repeated: dict[str, Any] = {"nargs": "+", "action": "append", "metavar": ("NAME", "LOW HIGH")}
+    add("--vary", **repeated, help="a pm.Data and its interval, in place of the file's priors; repeatable")
+    add("--stretch", **repeated, help="a variable and the interval of stretches of its prior; repeatable")
+    add("--hypothesis", action="append", help="such as 'b[0] > b[1]': test these under the prior of model, or of h1")
+    add("--prior-weights", type=float, nargs="+", metavar="WEIGHT", help="one for each hypothesis")
+    _reading_options(add)
+
+
 def _plan(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -195,6 +206,10 @@ def build_parser() -> argparse.ArgumentParser:
     for analysis in analyses:
         _output_options(analysis)
         _file_options(analysis)
+
+    own = command("models", "robust Bayes factor or hypotheses for your own PyMC models", "models", "models")
+    _models(own)
+    _output_options(own)
 
     own = command("plan", "sample size at which the whole interval passes a threshold", "t_tests", "plan")
     _plan(own)

@@ -2,10 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from bfcheck.problems.priors.protocol import Member, PriorSet
 from bfcheck.support.checks import Numbers
 from bfcheck.support.diagnostics import Diagnostic
 from bfcheck.support.errors import InputError
@@ -19,6 +21,10 @@ class ClosedForm(ABC):
     #: Whether the Bayes factor is the prior's mean of a likelihood with one peak. Then the extremes over a box of
     #: locations and scales lie on its edges (docs/methods.md).
     single_peaked = False
+    #: Whether each value takes a millisecond or more, so that searches and grids must make do with few.
+    costly = False
+    #: How the values were estimated, in words. Empty for a formula or quadrature.
+    method = ""
 
     @abstractmethod
     def log_bf10(self, prior: Any, cases: np.ndarray | None = None) -> Numbers:
@@ -27,6 +33,18 @@ class ClosedForm(ABC):
     def error(self, prior: Any) -> tuple[Numbers, tuple[Diagnostic, ...]]:
         """The Monte Carlo error of ln BF10 and its checks. Formulas and quadrature have none."""
         return 0.0, ()
+
+    def prepare(self, priors: PriorSet) -> None:  # noqa: B027
+        """Get ready for the members of a set, before any is asked for."""
+
+    def sharpen(self, priors: Sequence[Member]) -> bool:
+        """Make the values under these priors as accurate as was asked. True if that changed any value."""
+        return False
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """What else a cross-check must share, beside the data and the priors."""
+        return {}
 
     def standard_error(self, cases: np.ndarray) -> Numbers:
         """Roughly that of the effect. A prior's spread must be comparable to it to change the Bayes factor."""

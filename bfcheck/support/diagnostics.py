@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+#: The Monte Carlo error in ln BF or ln Z that is aimed for by default.
+TARGET_MCSE = 0.002
 #: Each code's remedy. docs/verdicts.md explains them.
 REMEDIES = {
     "r_hat": "The chains disagree. Run them longer, leave out the fit, or use method='smc'.",
@@ -81,3 +83,8 @@ def worst_of_each(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
 def failures(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Return the checks that failed."""
     return [each for each in diagnostics if not each.passed]
+
+
+def size_check(mcse: float, target_mcse: float) -> Diagnostic:
+    """The check that the budget did not run out at an error too large to be trusted."""
+    return Diagnostic.of("mcse", mcse, max(0.05, 2 * target_mcse))

@@ -9,6 +9,7 @@ import tomllib
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import bfcheck as bf
 from bfcheck.validation.study.spec import read_study
@@ -86,6 +87,36 @@ class TestSameNumbers:
             results = bf.study(STUDY, tmp_path, scheduler=cluster.scheduler_address, progress=kill_once)
             assert cluster.workers[0].pid != victim
         xr.testing.assert_identical(results, undisturbed)
+
+
+def test_a_pair_of_models_gives_the_same_on_dask_and_on_local_workers(tmp_path):
+    from distributed import LocalCluster
+
+    sets = {"flat": {}, "box": {"a": [1, 4], "b": 2}}
+    study = {"models": str(ROOT / "examples" / "coin_models.py"), "prior_sets": sets, "methods": ["smc", "crosscheck"]}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
+        results = bf.study(study, tmp_path / "dask", scheduler=cluster.scheduler_address)
+    xr.testing.assert_identical(results, bf.study(study, tmp_path / "local", workers=1))
+    flat = results.sel(prior_set="flat").squeeze()
+    assert np.all(abs(flat["log_lower"] + np.log(101) + stats.binom.logpmf(66, 100, 0.5)) < 4 * flat["mcse"])
+    assert set(results["verdict"].sel(estimator="crosscheck").values.ravel()) == {"agree"}
+
+
+def test_a_study_simulates_its_own_models(tmp_path):
+    def simulate(n, effect, rng):
+        import pymc as pm
+
+        y = rng.normal(effect, 1, n)
+        with pm.Model() as h1:
+            pm.Normal("y", pm.Normal("mu"), observed=y)
+        with pm.Model() as h0:
+            pm.Normal("y", observed=y)
+        return bf.ModelPair(h1, h0)
+
+    study = {"models": simulate, "sizes": [200], "effects": [0, 1], "prior_sets": {"wide": {"stretch": {"mu": [1, 3]}}}}
+    results = bf.study(study, tmp_path, workers=1).squeeze()
+    assert results["log_upper"][0] < 1 and results["log_lower"][1] > 50
 
 
 def test_a_failing_cell_is_recorded_and_the_rest_go_on(tmp_path):

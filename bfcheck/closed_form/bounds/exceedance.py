@@ -62,15 +62,24 @@ def _condition(name: str, value: float | str | tuple[float, float]) -> str:
 
 
 def _in_box(closed_form: ClosedForm, box: Box, level: float, best: Member) -> list[Region]:
-    """Intervals along the first wide axis, at a few values of each other one and at those of the largest BF10."""
-    cube, case = UnitCube(closed_form, box), np.array(0)
-    running = cube.axes[cube.wide[0]]
+    """Intervals along the first wide axis, at a few values of each other one and at those of the largest BF10.
+
+    With more than two, each axis in turn runs through the largest BF10.
+    """
+    if len(box.wide) > 2:
+        at_best = [np.array([each]) for each in box.coordinates(best)]
+        return [region for at in box.wide for region in _along(closed_form, box, level, at, at_best)]
     ticks = [
         np.unique([*axis.ticks(_LINES), at]) if axis.wide else axis.ticks(1)
-        for axis, at in zip(cube.axes, box.coordinates(best))
+        for axis, at in zip(box.axes, box.coordinates(best))
     ]
-    ticks[cube.wide[0]] = np.zeros(1)
-    fixed = np.array(list(itertools.product(*ticks))).T
+    return _along(closed_form, box, level, box.wide[0], ticks)
+
+
+def _along(closed_form: ClosedForm, box: Box, level: float, place: int, ticks: list[np.ndarray]) -> list[Region]:
+    """The intervals above a level on one axis, at each combination of the others' ticks."""
+    cube, case = UnitCube(closed_form, box), np.array(0)
+    running, fixed = cube.axes[place], np.array(list(itertools.product(*ticks[:place], [0], *ticks[place + 1 :]))).T
 
     def log_bf10(line: np.ndarray, along: np.ndarray) -> np.ndarray:
         values = [
@@ -82,7 +91,7 @@ def _in_box(closed_form: ClosedForm, box: Box, level: float, best: Member) -> li
         {
             axis.name: float(axis.shown(value))
             for axis, value in zip(cube.axes, values)
-            if axis in cube.axes[cube.wide[0] + 1 :]
+            if axis is not running and (axis.wide or axis in cube.axes[place:])
         }
         | {running.name: tuple(running.shown(cube.value(running, case, np.array(ends))).tolist())}
         for values, pieces in zip(fixed.T, search.above(log_bf10, fixed.shape[1], level))

@@ -12,7 +12,7 @@ from bfcheck.closed_form.numerics import search
 from bfcheck.closed_form.numerics.quadrature import log_mix
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.problems.priors.effect import Mixture, Prior
-from bfcheck.problems.priors.protocol import Axis, Box, Experts, Member, PriorSet
+from bfcheck.problems.priors.protocol import GRID, Axis, Box, Experts, Member, PriorSet, scattered_places
 from bfcheck.problems.priors.sets import Contaminated
 from bfcheck.support.checks import Numbers
 
@@ -29,20 +29,15 @@ class UnitCube:
 
     def __init__(self, closed_form: ClosedForm, box: Box) -> None:
         self.closed_form, self.box, self.axes = closed_form, box, box.axes
-        #: The places of the axes that have a width.
-        self.wide = [place for place, axis in enumerate(self.axes) if axis.wide]
+        self.wide = box.wide
 
     def value(self, axis: Axis, cases: np.ndarray, along: Numbers) -> Numbers:
         """The hyperparameter at a place between 0 and 1."""
-        low, high = axis.low, axis.high
-        if axis.kind == "location":
-            return low * (1 - along) + high * along
-        if axis.kind == "factor":
-            inside = low ** (1 - along) * high**along
-        else:
-            unit = self.closed_form.standard_error(cases)
-            unit = np.minimum(unit, low) if low > 0 else unit
-            inside = unit * np.sinh(np.arcsinh(low / unit) * (1 - along) + np.arcsinh(high / unit) * along)
+        if axis.kind != "spread":
+            return axis.at(along)
+        low, high, unit = axis.low, axis.high, self.closed_form.standard_error(cases)
+        unit = np.minimum(unit, low) if low > 0 else unit
+        inside = unit * np.sinh(np.arcsinh(low / unit) * (1 - along) + np.arcsinh(high / unit) * along)
         return np.where(along == 0, low, np.where(along == 1, high, np.clip(inside, low, high)))
 
     def values(self, cases: np.ndarray, places: Sequence[Numbers]) -> list[Numbers]:
@@ -104,6 +99,24 @@ def _over_plane(cube: UnitCube, cases: int) -> _Found:
     return np.array(values), np.array(found).swapaxes(0, 1)
 
 
+def _by_climbing(cube: UnitCube, cases: int) -> _Found:
+    """Scan a grid, or over more than two axes scattered places, and climb from the best of them."""
+    dim, ticks = len(cube.wide), np.linspace(0, 1, GRID)
+    scan = scattered_places(dim, GRID**2) if dim > 2 else np.array([*itertools.product(ticks, repeat=dim)])
+    widen = np.eye(len(cube.axes))[:, cube.wide]
+    values, places = np.empty((2, cases)), np.empty((len(cube.axes), 2, cases))
+
+    def signed(sign: int, case: int, where: np.ndarray) -> np.ndarray:
+        return sign * cube.log_bf10(np.array(case), list(widen @ where.T))
+
+    for case in range(cases):
+        scanned = signed(1, case, scan)
+        for side, sign in enumerate((-1, 1)):
+            place, height = search.climb(partial(signed, sign, case), scan, sign * scanned)
+            values[side, case], places[:, side, case] = sign * height, widen @ place
+    return values, places
+
+
 def _best(values: np.ndarray) -> np.ndarray:
     """Which candidate (axis 1) has the lowest minimum, and which the highest maximum."""
     return np.stack([values[0].argmin(axis=0), values[1].argmax(axis=0)])
@@ -125,7 +138,8 @@ def _mixture(base: Extremes, epsilon: float, points: np.ndarray, side: int, case
 def _over_box(closed_form: ClosedForm, box: Box) -> Extremes:
     cube, cases = UnitCube(closed_form, box), closed_form.cases
     on_edges = len(cube.wide) < 2 or closed_form.single_peaked
-    values, places = (_on_edges if on_edges else _over_plane)(cube, len(cases))
+    climbing = len(cube.wide) > 2 or (closed_form.costly and bool(cube.wide))
+    values, places = (_by_climbing if climbing else _on_edges if on_edges else _over_plane)(cube, len(cases))
     return Extremes(values, partial(_box_member, box, cube.values(cases, list(places))))
 
 

@@ -10,10 +10,10 @@ import pandas as pd
 
 from bfcheck.closed_form.informative.masses import FitAndComplexity, Masses
 from bfcheck.closed_form.informative.pooling import Pooled
+from bfcheck.closed_form.informative.table import HypothesisTable
+from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
 from bfcheck.problems.hypotheses.question import Question
-from bfcheck.problems.hypotheses.weights import Weights
 from bfcheck.support.checks import number
-from bfcheck.support.display import Printable, exp, from_log, table
 from bfcheck.support.errors import listing
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _log_columns(fit: Masses, complexity: Masses, log_weights: np.ndarray) -> di
 
 
 @dataclass(frozen=True, repr=False)
-class Informative(Printable):
+class Informative(HypothesisTable):
     """The evaluation of informative hypotheses, as `informative` returns it.
 
     Attributes
@@ -71,17 +71,16 @@ class Informative(Printable):
         """The source, the hypotheses and the options."""
         return self.masses.question
 
+    @property
+    def set(self) -> HypothesisSet:
+        return self.masses.set
+
     @cached_property
     def log_table(self) -> dict[str, np.ndarray]:
         """The natural log of each column of `table`, from which it is printed."""
         return _log_columns(
             self.masses.fit, self.masses.complexity(self.masses.estimates, self.b), self.question.log_weights
         )
-
-    @property
-    def log_bf_u(self) -> np.ndarray:
-        """ln BF of each hypothesis against the unconstrained one."""
-        return self.log_table["bf_u"][: len(self.hypotheses)]
 
     @property
     def J(self) -> int:
@@ -92,11 +91,6 @@ class Informative(Printable):
     def b(self) -> np.ndarray:
         """The share of each group's information that goes into the prior."""
         return self.masses.fractions(self.masses.estimates, self.fraction)
-
-    @property
-    def hypotheses(self) -> dict[str, str]:
-        """The text of each hypothesis by its label."""
-        return dict(zip(self.masses.set.labels, self.masses.set.texts))
 
     @property
     def estimates(self) -> pd.Series:
@@ -130,28 +124,10 @@ class Informative(Printable):
     @cached_property
     def table(self) -> pd.DataFrame:
         """One row for each hypothesis, then Hu and Hc. A value that does not apply is NaN."""
-        logs = self.log_table
-        columns = {name: exp(values) for name, values in logs.items() if name != "rel_error"}
-        columns |= {f"log_{name}": logs[name] for name in ("fit", "complexity", "bf_u", "bf_c")}
-        columns["rel_error"] = logs["rel_error"]
+        errors = {"rel_error": self.log_table["rel_error"]}
         if isinstance(self.masses.estimates, Pooled):
-            columns["imputation_mcse"] = self._imputation_mcse(self.masses.estimates)
-        return pd.DataFrame(np.column_stack(list(columns.values())), [*self.hypotheses, "Hu", "Hc"], list(columns))
-
-    @property
-    def log_bf_matrix(self) -> pd.DataFrame:
-        """ln BF of each row's hypothesis against each column's."""
-        return pd.DataFrame(self.log_bf_u[:, None] - self.log_bf_u, *[list(self.hypotheses)] * 2)
-
-    @property
-    def bf_matrix(self) -> pd.DataFrame:
-        """The Bayes factor of each row's hypothesis against each column's."""
-        return exp(self.log_bf_matrix)
-
-    def matrix_text(self) -> str:
-        """`bf_matrix` as a table, written from the logs so that no value overflows."""
-        rows = [[label, *(from_log(value, 4) for value in row)] for label, row in self.log_bf_matrix.iterrows()]
-        return table(["BF of row against column", *self.hypotheses], rows)
+            errors["imputation_mcse"] = self._imputation_mcse(self.masses.estimates)
+        return self._frame(**errors)
 
     @property
     def subject(self) -> dict[str, object]:
@@ -164,24 +140,12 @@ class Informative(Printable):
         return dataset.assign(text=("row", [*self.hypotheses.values(), "", ""]), J=self.J, b=("group", self.b))
 
     def summary(self) -> str:
-        names = ("fit", "complexity", "bf_u", "bf_c", "pmp_a", "pmp_b", "pmp_c")
-        rows = [
-            [label, *(from_log(self.log_table[name][at], 4) for name in names)]
-            for at, label in enumerate(self.table.index)
-        ]
         lines = [
             "Informative hypotheses",
             *self.question.setting(),
-            *(f"{label}: {text}" for label, text in self.hypotheses.items()),
-            table(("", "fit", "complexity", "BF.u", "BF.c", "PMPa", "PMPb", "PMPc"), rows),
-            "BF.u and BF.c are the evidence for a hypothesis against Hu (no constraints) and against its complement.",
+            *self._table_lines(self.question.log_weights),
             f"fraction = {self.fraction:g}, J = {self.J}, b = {listing(f'{b:.4g}' for b in self.b)}",
         ]
-        if (weights := self.question.log_weights).any():
-            named = zip([*self.hypotheses, "Hu", "Hc"], weights)
-            lines.append(f"Prior weights: {', '.join(f'{label} {from_log(weight)}' for label, weight in named)}")
-        if self.log_table["complexity"][-1] == -math.inf:
-            lines.append("Hc is empty: the hypotheses cover every possibility, so there is no PMPc.")
         if self.question.single_fraction:
             lines.append("One fraction serves all groups. This variant is inconsistent when group sizes differ.")
         if "imputation_mcse" in self.table:
@@ -194,47 +158,3 @@ class Informative(Printable):
             for label, error in rough.items()
         ]
         return "\n".join(lines)
-
-
-def informative(
-    source: object,
-    hypotheses: str,
-    fraction: float = 1,
-    *,
-    prior_weights: Weights = None,
-    single_fraction: bool = False,
-) -> Informative:
-    """Evaluate hypotheses by the approximate adjusted fractional Bayes factor, BF.u = fit / complexity.
-
-    Parameters
-    ----------
-    source
-        TwoSample, OneSample, LinearModel, RepeatedMeasures, TrimmedMeans, Estimates, a statsmodels fit, or
-        the result of `pool`.
-    hypotheses : str
-        Separated by ";". See docs/hypotheses.md.
-    fraction : float
-        Multiplies the share of the data's information that makes the prior.
-    prior_weights : sequence or dict, optional
-        One weight for each hypothesis. Hu and Hc get their mean unless given their own.
-    single_fraction : bool
-        Use b = J / N for all groups together: the inconsistent variant, for teaching and replication.
-
-    Returns
-    -------
-    Informative
-        Its `table` has fit, complexity, Bayes factors and posterior probabilities.
-
-    References
-    ----------
-    Gu, Mulder and Hoijtink (2018), Approximated adjusted fractional Bayes factors; for groups, Hoijtink, Gu and
-    Mulder (2018), Bayesian evaluation of informative hypotheses for multiple populations.
-
-    Examples
-    --------
-    >>> import bfcheck as bf
-    >>> source = bf.Estimates({"a": 1, "b": 1}, [[1, -0.8], [-0.8, 1]], n=50)
-    >>> float(bf.informative(source, "a > 0 & b > 0").table.loc["H1", "bf_c"].round(2))
-    18.86
-    """
-    return Informative(FitAndComplexity(Question(source, hypotheses, prior_weights, single_fraction)), fraction)

@@ -1,4 +1,4 @@
-"""Global extremes and level crossings of smooth functions of one variable, many problems at a time."""
+"""Global extremes and level crossings of smooth functions of one variable, many at a time; peaks in a cube."""
 
 from collections.abc import Callable
 
@@ -16,6 +16,8 @@ _FLAT, _MOST_POLISHES = 1e-9, 70
 _BISECTIONS = 30
 # Problems are searched so many at a time, which bounds the memory.
 _BLOCK = 4096
+# A climb ends when it gains less than about 1e-6.
+_SLOPE_STEP, _POLISH = 1e-5, {"ftol": 1e-8, "gtol": 1e-3, "maxfun": 40}
 
 
 def extremes(f: Functions, problems: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,3 +78,33 @@ def above(f: Functions, problems: int, level: float) -> list[list[tuple[float, f
         ends = [0.0] * int(high[each, 0]) + left[problem == each].tolist() + [1.0] * int(high[each, -1])
         regions.append(list(zip(ends[::2], ends[1::2])))
     return regions
+
+
+def _starts(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The best few of the places that beat all their neighbours."""
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    neighbours = np.argsort(distances, axis=1)[:, : 2 * places.shape[1] + 5]
+    best = np.flatnonzero(values >= values[neighbours].max(axis=1))
+    return places[best[np.argsort(-values[best])[: 1 + places.shape[1]]]]
+
+
+def climb(f: Callable[[np.ndarray], np.ndarray], places: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the place and the height of the maximum of f over the unit cube, from its values at scattered places.
+
+    f takes (count, dim) places. Each local peak among those given is polished by a quasi-Newton method.
+    """
+    from scipy.optimize import minimize
+
+    dim = places.shape[1]
+    steps = _SLOPE_STEP * np.concatenate([np.zeros((1, dim)), np.eye(dim)])
+
+    def falling(place: np.ndarray) -> tuple[float, np.ndarray]:
+        inward = np.where(place < 0.5, 1, -1)
+        found = f(place + inward * steps)
+        return -found[0], inward * (found[0] - found[1:]) / _SLOPE_STEP
+
+    best = places[values.argmax()], float(values.max())
+    for start in _starts(places, values):
+        peak = minimize(falling, start, jac=True, method="L-BFGS-B", bounds=[(0, 1)] * dim, options=_POLISH)
+        best = (peak.x, -peak.fun) if -peak.fun > best[1] else best
+    return best

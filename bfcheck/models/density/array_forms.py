@@ -233,6 +233,8 @@ def _array_form(node: Apply) -> Callable[..., Any] | None:
         return lambda x: np.asarray(x).transpose(order)[index + (0,) * len(op.drop)]
     if isinstance(op, CAReduce) and isinstance(op.scalar_op, scalar.Add):
         return functools.partial(_reduce, np.add, op.axis, node.outputs[0].dtype)
+    if type(op).__name__ == "All":
+        return functools.partial(_reduce, np.logical_and, op.axis, "bool")
     if type(op).__name__ == "Max" and op.axis == (node.inputs[0].ndim - 1,) and node.inputs[0].type.shape[-1]:
         return functools.partial(_reduce, np.maximum, op.axis, node.outputs[0].dtype)
     core = op.core_op if isinstance(op, Blockwise) else op

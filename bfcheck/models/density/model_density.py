@@ -162,17 +162,22 @@ class ModelDensity:
         shapes: Mapping[str, tuple[int, ...]],
         data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
-        self._compiled, given = compiled, data or {}
-        self._data = [
-            np.asarray(given[each.name], each.dtype) if each.name in given else each.get_value(borrow=True)
-            for each in compiled.data
-        ]
+        self._compiled = compiled
+        self.bind(data)
         self._varies = [each.name in compiled.varying for each in compiled.data]
         self._shapes = [shapes[name] for name in compiled.names]
         ends = np.cumsum([math.prod(shape) for shape in self._shapes]).tolist()
         self._parts = [slice(start, end) for start, end in zip([0, *ends], ends)]
         self.dim: int = ends[-1]
         self._sizes: dict[NumpyFunction, np.ndarray] = {}
+
+    def bind(self, data: Mapping[str, ArrayLike] | None = None) -> None:
+        """Take these data from now on, and the model's current values for the rest. Their shapes must not change."""
+        given = data or {}
+        self._data = [
+            np.asarray(given[each.name], each.dtype) if each.name in given else each.get_value(borrow=True)
+            for each in self._compiled.data
+        ]
         self._bound: dict[NumpyFunction, tuple[bytes, Callable[..., list[Tensor]]]] = {}
 
     def _split(self, points: np.ndarray) -> list[np.ndarray]:

@@ -25,14 +25,25 @@ def positive(name: str, shape: Tensor = ()) -> Tensor:
     return made_positive(name, pm.Flat(name, shape=shape))
 
 
+def onto_positive(u: Tensor) -> tuple[Tensor, Tensor]:
+    """Map the line onto the positive numbers. Return the value, and ln of the map's slope."""
+    return u * _normal_cdf(u) + pt.exp(_log_normal_pdf(u)), pt.log(_normal_cdf(u))
+
+
+def onto_unit(u: Tensor) -> tuple[Tensor, Tensor]:
+    """The same onto the numbers between 0 and 1."""
+    return _normal_cdf(u), _log_normal_pdf(u)
+
+
 def made_positive(name: str, u: Tensor) -> Tensor:
     """Map the line onto the positive numbers, and add that map's Jacobian to the model."""
-    pm.Potential(f"{name}_jacobian", pt.log(_normal_cdf(u)))
-    return u * _normal_cdf(u) + pt.exp(_log_normal_pdf(u))
+    value, log_slope = onto_positive(u)
+    pm.Potential(f"{name}_jacobian", log_slope)
+    return value
 
 
 def between(name: str, shape: Tensor = ()) -> Tensor:
     """A flat variable between 0 and 1, whose coordinate is its probit."""
-    u = pm.Flat(name, shape=shape)
-    pm.Potential(f"{name}_jacobian", _log_normal_pdf(u))
-    return _normal_cdf(u)
+    value, log_slope = onto_unit(pm.Flat(name, shape=shape))
+    pm.Potential(f"{name}_jacobian", log_slope)
+    return value

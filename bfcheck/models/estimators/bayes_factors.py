@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
+from bfcheck.models.estimators.integrals import Integral
 from bfcheck.models.estimators.protocol import Anchor, Family
 from bfcheck.models.estimators.reweighting import FamilyEvidence
 from bfcheck.support.diagnostics import Diagnostic, failures
@@ -29,15 +31,40 @@ class Decomposition:
     families: Sequence[Family]
     combine: Callable[[np.ndarray], np.ndarray]
 
+    def sample(self, estimator: str, rng: np.random.Generator) -> "SampledFactors":
+        """A first estimate by one estimator."""
+        evidences = [FamilyEvidence(each, estimator, rng.spawn(1)[0], _MOST_POINTS) for each in self.families]
+        return SampledFactors(evidences, self.combine)
+
+
+class Estimated(Protocol):
+    """Estimates of some integrals, as `FamilyEvidence` holds them."""
+
+    @property
+    def integrals(self) -> list[Integral]: ...
+
+    @property
+    def anchors(self) -> list[Anchor]: ...
+
+    def cost(self, mcse: np.ndarray) -> int: ...
+
+    def refine(self, mcse: np.ndarray) -> bool: ...
+
+
+class Samplable(Protocol):
+    """Bayes factors that any estimator can sample."""
+
+    def sample(self, estimator: str, rng: np.random.Generator) -> "SampledFactors": ...
+
 
 class SampledFactors:
     """The ln Bayes factors of a decomposition by one estimator: `values`, `mcse`, and which are `reliable`."""
 
-    def __init__(self, decomposition: Decomposition, estimator: str, rng: np.random.Generator) -> None:
-        self._combine, self._rounds = np.errstate(all="ignore")(decomposition.combine), 1
-        self._evidences = [
-            FamilyEvidence(each, estimator, rng.spawn(1)[0], _MOST_POINTS) for each in decomposition.families
-        ]
+    def __init__(
+        self, evidences: Sequence[Estimated], combine: Callable[[np.ndarray], np.ndarray], share: float = _ERROR_SHARE
+    ) -> None:
+        self._share = share
+        self._evidences, self._combine, self._rounds = evidences, np.errstate(all="ignore")(combine), 1
         self._update()
 
     @property
@@ -86,7 +113,7 @@ class SampledFactors:
         wanted = (mcse < math.inf) & ((self.mcse > mcse) | ~self.reliable)
         if self._rounds == MAX_ROUNDS or not wanted.any():
             return False
-        allowed = _ERROR_SHARE * mcse[wanted].clip(1e-12)
+        allowed = self._share * mcse[wanted].clip(1e-12)
         influence = [
             np.nan_to_num(each[wanted] / _NUDGE / allowed, nan=1e12).max()
             for each in self._responses(np.arange(len(self._log_z)), _NUDGE)
@@ -98,9 +125,16 @@ class SampledFactors:
             # The error is the sum of many small ones, so the larger of those are halved.
             goals *= min((errors / goals).max() / 2, 1)
         own = np.split(goals, np.cumsum([len(each.integrals) for each in self._evidences])[:-1])
-        if sum(map(FamilyEvidence.cost, self._evidences, own)) > _ROUND_BUDGET:
+        if sum(evidence.cost(goal) for evidence, goal in zip(self._evidences, own)) > _ROUND_BUDGET:
             return False
         changed = [evidence.refine(goal) for evidence, goal in zip(self._evidences, own)]
         self._rounds += 1
         self._update()
         return any(changed)
+
+    def reach(self, mcse: np.ndarray | float) -> bool:
+        """Refine for as long as that is wanted and affordable. True if any estimate changed."""
+        changed = False
+        while self.refine(np.broadcast_to(mcse, self.values.shape)):
+            changed = True
+        return changed

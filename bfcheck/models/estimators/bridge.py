@@ -18,6 +18,8 @@ from bfcheck.support.errors import InputError
 
 # In the bridge's weighting, one Sobol point counts as this many independent ones.
 _SOBOL_WORTH = 4
+# Points that are reweighted over a set lean less on the chain, whose noise would swell under every narrower prior.
+_POOLED_WORTH = 32
 _TOLERANCE = 1e-10
 # In more dimensions, jumps from a proposal are hardly ever accepted.
 _MOST_JUMP_DIMENSIONS = 60
@@ -50,8 +52,9 @@ class Bridge:
         log_ratio = defined(self._log_p) - self._log_q
         self._effective = min(effective_size(special.expit(log_ratio - np.median(log_ratio))[None]), len(log_ratio))
 
-    def weighted_points(self, count: int) -> WeightedPoints:
+    def weighted_points(self, count: int, pooled: bool = False) -> WeightedPoints:
         """Solve the bridge with `count` fresh proposal points in each block."""
+        sobol_worth = _POOLED_WORTH if pooled else _SOBOL_WORTH
         fresh = self.proposal.sample(BLOCKS, count, self._rng)
         flat = fresh.reshape(BLOCKS * count, -1)
         held = len(self._draws) // BLOCKS
@@ -62,8 +65,8 @@ class Bridge:
         log_p = side_by_side(self._log_p, self._target.log_p(flat))[..., 0]
         log_q = side_by_side(self._log_q, self.proposal.log_p(flat))[..., 0]
         # Each point counts for its side's effective size over that side's number of points.
-        sizes = self._effective, _SOBOL_WORTH * len(flat)
-        worth = np.repeat([sizes[0] / len(self._draws), _SOBOL_WORTH], [held, count])
+        sizes = self._effective, sobol_worth * len(flat)
+        worth = np.repeat([sizes[0] / len(self._draws), sobol_worth], [held, count])
         log_odds = defined(log_p) - log_q + math.log(sizes[0] / sizes[1])
         log_z, change = _solve(log_odds, worth, held, sizes[0])
 
@@ -94,7 +97,7 @@ class Bridge:
             self.proposal.mirror,
             log_p,
             checks,
-            (from_posterior, own_errors),
+            (from_posterior[None], own_errors[None]),
             held,
             inflation,
         )

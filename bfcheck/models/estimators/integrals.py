@@ -39,8 +39,8 @@ class Integral:
         return float(np.linalg.norm(self.errors))
 
 
-def _pareto_check(shares: np.ndarray, always: bool) -> list[Diagnostic]:
-    harmless = bool(shares.max() * shares.size <= _HARMLESS_WEIGHT)
+def _pareto_check(shares: np.ndarray, count: float, always: bool) -> list[Diagnostic]:
+    harmless = bool(shares.max() * count <= _HARMLESS_WEIGHT)
     if harmless and not always:
         return []
     try:
@@ -74,7 +74,7 @@ def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
     short_of_draws = (2 * (from_draws**2).sum(axis=1) > (errors**2).sum(axis=1)).tolist()
     if weighted.feedback is not None:
         dependence, own_errors = weighted.feedback
-        errors += np.einsum("mbn,bn->m", shares, dependence)[:, None] * own_errors
+        errors += shares.reshape(len(shares), -1) @ dependence.reshape(len(dependence), -1).T @ own_errors
     # Quasi-random blocks can all agree by missing a rare point. Whether one falls or not is a coin toss, whose
     # standard deviation is at most half that point's weight.
     sizes = np.linalg.norm(errors, axis=1, keepdims=True).clip(1e-300)
@@ -89,7 +89,11 @@ def integrate(weighted: WeightedPoints, log_p: np.ndarray) -> list[Integral]:
             (
                 *weighted.diagnostics,
                 Diagnostic.of("overlap", size, _FEWEST_EFFECTIVE, "the effective number of points"),
-                *_pareto_check(share, always=len(shares) == 1 and size > 0),
+                *(
+                    _pareto_check(share, 2 * size, always=False)
+                    if weighted.pooled
+                    else _pareto_check(share, share.size, always=len(shares) == 1 and size > 0)
+                ),
             ),
             short,
         )

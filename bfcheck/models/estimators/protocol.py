@@ -78,8 +78,8 @@ class Anchor(Protocol):
     def cost(self) -> int:
         """The work for each point, in evaluations of the density."""
 
-    def weighted_points(self, count: int) -> WeightedPoints:
-        """Fresh points, `count` quasi-random ones in each block."""
+    def weighted_points(self, count: int, pooled: bool = False) -> WeightedPoints:
+        """Fresh points, `count` quasi-random ones in each block. `pooled` ones are to serve other densities."""
 
     def unseen(self, log_z: float) -> list[Diagnostic]:
         """Checks for mass of the target that these points would not reach, given its estimated integral."""
@@ -106,3 +106,12 @@ def smc_description(fits: Sequence[Temperatures]) -> str:
         f"{runs} in {counted(len(tempered), 'fit')}, and importance sampling from a tempered pilot's proposal in "
         f"the rest"
     )
+
+
+def method_text(estimator: str, anchors: Sequence[Anchor], steps: Sequence[str], use: str = "") -> str:
+    """How some fits were made and put to `use`, after the `steps` that reduced their models."""
+    if not anchors:
+        return "direct evaluation, with no Monte Carlo"
+    temperatures = [each.temperatures for each in anchors if each.temperatures]
+    how = "bridge sampling" if estimator == "bridge" else smc_description(temperatures)
+    return f"{how}, from {counted(len(anchors), 'fit')}{use}" + f", with {'; '.join(steps)}" * bool(steps)

@@ -27,7 +27,7 @@ _WASTEFUL = 0.5
 # Members are evaluated together up to this many points, which stay in the cache.
 _BATCH = 2**15
 # Failures that more points can cure.
-_THIN = ("overlap", "pareto_k")
+THIN = ("overlap", "pareto_k")
 # The error of quasi-random points falls about as this power of their number, a little faster than the square root.
 _CONVERGENCE = 0.55
 # A poor first estimate of the error must not ask for the whole budget at once.
@@ -37,7 +37,7 @@ _MOST_GROWTH = 16
 def _quality(integral: Integral) -> float:
     """The efficiency of the weights: halved if they are thin, and made negative if any other diagnostic failed."""
     failed = {each.code for each in failures(integral.diagnostics)}
-    return integral.efficiency / (2 if failed else 1) - bool(failed - set(_THIN))
+    return integral.efficiency / (2 if failed else 1) - bool(failed - set(THIN))
 
 
 def _failed(integral: Integral) -> bool:
@@ -140,7 +140,7 @@ class FamilyEvidence:
     def _growth(self, member: int, goal: float) -> int:
         """By what power of two to raise a member's points."""
         integral = self._integrals[member]
-        thin = any(each.code in _THIN for each in failures(integral.diagnostics))
+        thin = any(each.code in THIN for each in failures(integral.diagnostics))
         needed = (
             min(integral.mcse / max(goal, 1e-300), _MOST_GROWTH) ** (1 / _CONVERGENCE) if integral.mcse > goal else 1
         )

@@ -165,7 +165,7 @@ class Smc:
         # Forward draws of a prior come one at a time.
         return (1 if self.path.start is self.proposal else 16) + 2 * _MOVES * len(self.schedule)
 
-    def weighted_points(self, count: int) -> WeightedPoints:
+    def weighted_points(self, count: int, pooled: bool = False) -> WeightedPoints:
         """Make one run of `count` particles for each block. Its last step, to the target, is the weighting."""
         points = self.draw(count).reshape(BLOCKS * count, -1)
         beta, log_z = 0.0, np.zeros((BLOCKS, 1))

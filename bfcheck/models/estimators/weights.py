@@ -21,11 +21,14 @@ class WeightedPoints:
     #: ln of the density that the points were made for, at each of them.
     log_own: np.ndarray
     diagnostics: tuple[Diagnostic, ...]
-    #: A bridge's weights depend on its own estimate: by how much at each point, and that estimate's errors.
+    #: Bridges' weights depend on their own estimates: by how much, as (bridges, BLOCKS, count), and those estimates'
+    #: errors, as (bridges, BLOCKS).
     feedback: tuple[np.ndarray, np.ndarray] | None = None
     #: How many leading points of each block are MCMC draws, and the factor on their error for autocorrelation.
     chain_points: int = 0
     inflation: float = 1.0
+    #: Whether the points were made for several densities, so that any one of these gives weight to only some.
+    pooled: bool = False
 
 
 def block_errors(shares: np.ndarray, chain_points: int, inflation: float) -> np.ndarray:

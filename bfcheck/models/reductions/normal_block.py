@@ -84,6 +84,30 @@ class NormalBlock(Wrapper):
         return np.max([departure(reach) for reach in _REACHES], axis=0)
 
 
+class Whitened(Wrapper):
+    """A block's kept coordinates, and then its latent values in standard deviations from their peak given those.
+
+    The values stay in the model, and their funnel is gone.
+    """
+
+    def __init__(self, block: NormalBlock) -> None:
+        self._block, self.dim = block, len(block.base)
+
+    def _lifted(self, part: int, points: np.ndarray) -> np.ndarray:
+        def piece(some: np.ndarray) -> np.ndarray:
+            return self._block._integrated(*np.split(some, [self._block.dim], axis=1))[part]
+
+        return in_pieces(piece, points, self._block.cost * self.dim)
+
+    @np.errstate(all="ignore")
+    def placed(self, points: np.ndarray) -> np.ndarray:
+        """The same points in the model's own coordinates."""
+        return self._lifted(1, points)
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        return self._lifted(0, points) - (points[:, self._block.dim :] ** 2 + math.log(2 * math.pi)).sum(axis=1) / 2
+
+
 @np.errstate(all="ignore")
 def _is_quadratic(density: ModelDensity, base: np.ndarray, at: np.ndarray) -> bool:
     """Whether every term has no third difference, along lines of several lengths in these coordinates."""
@@ -105,10 +129,12 @@ def _is_quadratic(density: ModelDensity, base: np.ndarray, at: np.ndarray) -> bo
     return True
 
 
-def normal_variables(density: ModelDensity, layout: Layout, base: np.ndarray) -> list[Variable]:
-    """Variables in which the log density is jointly quadratic, the largest first. At least one is left out."""
+def normal_variables(
+    density: ModelDensity, layout: Layout, base: np.ndarray, candidates: Sequence[Variable]
+) -> list[Variable]:
+    """Candidates in which the log density is jointly quadratic, taken in order. At least one variable is left out."""
     found: list[Variable] = []
-    for variable in sorted(layout.variables, key=lambda each: -each.size):
+    for variable in candidates:
         if len(found) + 1 < len(layout.variables) and _is_quadratic(density, base, layout.of([*found, variable])):
             found.append(variable)
     return found

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -16,8 +17,8 @@ from bfcheck.models.estimators.proposal import Proposal
 from bfcheck.models.estimators.proposal_fit import robust_fit
 from bfcheck.models.reductions.groups import find_groups
 from bfcheck.models.reductions.labels import ordered
-from bfcheck.models.reductions.layout import Layout, Variable
-from bfcheck.models.reductions.normal_block import NormalBlock, normal_block, normal_variables
+from bfcheck.models.reductions.layout import Layout, Variable, filled
+from bfcheck.models.reductions.normal_block import NormalBlock, Whitened, normal_block, normal_variables
 from bfcheck.models.reductions.quadrature import NODES, Quadrature
 from bfcheck.models.reductions.skew import Unskewed
 from bfcheck.models.reductions.sums import Summed, SummedByGroup
@@ -43,21 +44,39 @@ type Latent = NormalBlock | Quadrature
 class Reduction:
     """A density with the model's integral."""
 
+    model: ModelDensity
     density: FamilyMember
     layout: Layout
-    #: From the model's points to this density's.
+    #: From the model's points to this density's, and back. What was taken out comes back at fixed values.
     project: Callable[[np.ndarray], np.ndarray]
+    place: Callable[[np.ndarray], np.ndarray]
     #: A point of finite density.
     base: np.ndarray
     #: The work of one evaluation, in array elements.
     work: int
     #: What was done, in words. Empty if this is the model's own density.
     steps: tuple[str, ...] = ()
-    #: Laplace's approximation, if there is a peak, and whether it fits well.
+    #: Laplace's approximation, if there is a peak, and whether short chains from it will do.
     peak: Proposal | None = None
-    nearly_normal: bool = False
+    easy: bool = False
     #: If latent values were integrated out: the error of that at each of some points.
     errors: Callable[[np.ndarray], np.ndarray] | None = None
+    #: If the coordinates were bent to remove skew: the same reduction in the model's own.
+    unbent: "Reduction | None" = None
+
+
+class Needs(NamedTuple):
+    """What a reduction must respect."""
+
+    #: Whether a constraint cuts the density off.
+    walls: bool = False
+    #: The variables that are not to be integrated out, and whether the order of their elements matters.
+    kept: frozenset[str] = frozenset()
+    labelled: bool = False
+
+
+def _whole(model: ModelDensity, layout: Layout, base: np.ndarray) -> Reduction:
+    return Reduction(model, FamilyMember(model), layout, lambda x: x, lambda x: x, base, model.work(base))
 
 
 def second_opinion(density: Density, errors: Callable[[np.ndarray], np.ndarray], proposal: Proposal) -> float:
@@ -79,6 +98,8 @@ def _unskewed(reduction: Reduction, latent: Latent, peak: Proposal) -> Reduction
         reduction,
         density=FamilyMember(even),
         project=lambda points: even.project(reduction.project(points)),
+        place=lambda points: reduction.place(even.placed(points)),
+        unbent=reduction,
         base=even.project(reduction.base),
         peak=robust_fit(even.project(draws)),
         errors=lambda points: latent.errors(even.placed(points)),
@@ -92,7 +113,7 @@ def _with_peak(reduction: Reduction) -> Reduction:
         return reduction
     points = peak.sample(1, 256, np.random.default_rng(0))[0]
     weights = special.softmax(defined(reduction.density.log_p(points)).clip(-1e300) - peak.log_p(points))
-    return replace(reduction, peak=peak, nearly_normal=bool(1 / (weights**2).sum() > _NEARLY_NORMAL * len(points)))
+    return replace(reduction, peak=peak, easy=bool(1 / (weights**2).sum() > _NEARLY_NORMAL * len(points)))
 
 
 def _without(
@@ -101,19 +122,25 @@ def _without(
     kept = whole.layout.others(removed)
     places, step = whole.layout.of(kept), f"{listing([each.name for each in removed])} {how}"
     return Reduction(
+        whole.model,
         FamilyMember(density),
         Layout(kept),
         lambda x: x[:, places],
+        lambda x: filled(whole.base, places, x, 1)[:, 0],
         whole.base[places],
         whole.work * density.cost,
         (step,),
     )
 
 
-def _summed(whole: Reduction, model: ModelDensity, base: np.ndarray, discrete: Sequence[Variable]) -> Reduction:
+def _summed(whole: Reduction, discrete: Sequence[Variable]) -> Reduction:
     ranges = [each.values for each in discrete if each.values for _ in range(each.size)]
     only = discrete[0]
-    if len(discrete) == 1 and only.values and (found := find_groups(model, whole.layout, base, discrete, 1)):
+    if (
+        len(discrete) == 1
+        and only.values
+        and (found := find_groups(whole.model, whole.layout, whole.base, discrete, 1))
+    ):
         by_group = SummedByGroup(found[0], only.values)
         return replace(_without(whole, discrete, by_group, "summed out"), errors=by_group.errors)
     if sum(math.log(len(each)) for each in ranges) > math.log(MAX_COMBINATIONS + 0.5):
@@ -126,14 +153,15 @@ def _summed(whole: Reduction, model: ModelDensity, base: np.ndarray, discrete: S
     return _without(whole, discrete, summed, "summed out")
 
 
-def _candidate(whole: Reduction, model: ModelDensity, base: np.ndarray) -> tuple[Latent, list[Variable]] | None:
+def _candidate(whole: Reduction, kept: frozenset[str]) -> tuple[Latent, list[Variable]] | None:
     """The way of integrating that leaves the fewest dimensions."""
-    layout, by_size = whole.layout, sorted(whole.layout.variables, key=lambda each: -each.size)
+    model, layout, base = whole.model, whole.layout, whole.base
+    by_size = sorted((each for each in layout.variables if each.name not in kept), key=lambda each: -each.size)
     found: list[tuple[Latent, list[Variable]]] = []
-    normal = normal_variables(model, layout, base) if model.has_gradient else []
+    normal = normal_variables(model, layout, base, by_size) if model.has_gradient else []
     if normal and layout.dim - sum(each.size for each in normal) <= MAX_GLOBAL:
         found.append((normal_block(model, layout, base, normal), normal))
-    if groups := find_groups(model, layout, base, by_size, max(NODES)):
+    if by_size and (groups := find_groups(model, layout, base, by_size, max(NODES))):
         found.append((Quadrature(groups[0]), groups[1]))
     worthwhile = [
         (latent, variables)
@@ -144,9 +172,9 @@ def _candidate(whole: Reduction, model: ModelDensity, base: np.ndarray) -> tuple
     return min(worthwhile, key=lambda each: each[0].dim, default=None)
 
 
-def _integrated(whole: Reduction, base: np.ndarray, latent: Latent, variables: list[Variable]) -> Reduction | None:
+def _integrated(whole: Reduction, latent: Latent, variables: list[Variable]) -> Reduction | None:
     """None if the latent values prove not to be what the first probes suggested."""
-    start = base[whole.layout.of(whole.layout.others(variables))]
+    start = whole.base[whole.layout.of(whole.layout.others(variables))]
     latent.recentre(start)
     if (peak := approximation(FamilyMember(latent), start)) is None:
         return None
@@ -157,29 +185,54 @@ def _integrated(whole: Reduction, base: np.ndarray, latent: Latent, variables: l
             return None
         for nodes in NODES[latent.width]:
             latent.use(nodes)
-            if second_opinion(FamilyMember(latent), latent.errors, wide) < _TOLERANCE:
+            if (error := second_opinion(FamilyMember(latent), latent.errors, wide)) < _TOLERANCE:
                 break
         how = f"integrated out by quadrature, with {counted(latent.nodes**latent.width, 'node')} for each group"
-    if not second_opinion(FamilyMember(latent), latent.errors, wide) < 5 * _TOLERANCE:
+    else:
+        error = second_opinion(FamilyMember(latent), latent.errors, wide)
+    return _unskewed(_without(whole, variables, latent, how), latent, peak) if error < 5 * _TOLERANCE else None
+
+
+def _whitened(whole: Reduction, kept: frozenset[str]) -> Reduction | None:
+    """Where a hypothesis names normal group effects, they cannot be integrated out, but they can be standardised."""
+    block, variables = _candidate(whole, frozenset()) or (None, [])
+    if not isinstance(block, NormalBlock) or not any(each.name in kept and each.size > 2 for each in variables):
         return None
-    return _unskewed(_without(whole, variables, latent, how), latent, peak)
+    if (exact := _integrated(whole, block, variables)) is None or exact.unbent is None:
+        return None
+    density, outer, extra = Whitened(block), exact.unbent, whole.layout.dim - block.dim
+
+    def project(points: np.ndarray) -> np.ndarray:
+        # Given the rest, the latent values are standard normal, so any such draws will do for a start.
+        return np.hstack([outer.project(points), np.random.default_rng(0).standard_normal((len(points), extra))])
+
+    standardised = [each._replace(transform="") for each in variables]
+    step = f"{listing([each.name for each in variables])} standardised given the rest"
+    layout, base = Layout([*outer.layout.variables, *standardised]), np.append(outer.base, np.zeros(extra))
+    return _with_peak(
+        Reduction(whole.model, FamilyMember(density), layout, project, density.placed, base, outer.work, (step,))
+    )
 
 
-def _in_order(reduction: Reduction) -> Reduction:
+def _in_order(reduction: Reduction, needs: Needs) -> Reduction:
     found = ordered(reduction.density, reduction.layout, reduction.base)
+    if found and needs.labelled and any(variable.name in needs.kept for variable, _ in found.followers):
+        return reduction
     # Where the peak is its own relabelling, as in a prior that no data touch, there are no copies to lose.
     if found is None or (
         reduction.peak
         and np.ptp(reduction.peak.centres[0, found.key]) < np.linalg.norm(reduction.peak.main_factor[found.key[0]]) / 10
-        and reduction.nearly_normal
+        and reduction.easy
     ):
         return reduction
     errors, names = reduction.errors, listing([variable.name for variable, _ in found.followers])
     step = f"the {len(found.key)} exchangeable components of {names} held in one order"
     result = Reduction(
+        reduction.model,
         FamilyMember(found),
         reduction.layout,
         lambda points: found.project(reduction.project(points)),
+        lambda points: reduction.place(found.placed(points)[0]),
         found.project(reduction.base[None])[0],
         reduction.work,
         (*reduction.steps, step),
@@ -188,28 +241,38 @@ def _in_order(reduction: Reduction) -> Reduction:
     return _with_peak(result)
 
 
-def reduce(model: ModelDensity, layout: Layout, base: np.ndarray, walls: bool) -> Reduction:
+def reduce(model: ModelDensity, layout: Layout, base: np.ndarray, needs: Needs) -> Reduction:
     """Reduce a model as far as is worthwhile. `base` is a point of finite density with nothing special about it."""
-    whole = Reduction(FamilyMember(model), layout, lambda points: points, base, model.work(base))
+    whole = _whole(model, layout, base)
     if discrete := [each for each in layout.variables if each.values]:
-        return _in_order(_with_peak(_summed(whole, model, base, discrete)))
-    candidate = None if walls or layout.dim < 4 else _candidate(whole, model, base)
+        return _in_order(_with_peak(_summed(whole, discrete)), needs)
+    reducible = not needs.walls and layout.dim >= 4
+    if (
+        reducible
+        and needs.labelled
+        and layout.dim <= 2 * MAX_GLOBAL
+        and not _with_peak(whole).easy
+        and (result := _whitened(whole, needs.kept))
+    ):
+        return result
+    candidate = _candidate(whole, needs.kept) if reducible else None
     # Many groups are never nearly normal enough, and a peak among so many dimensions is slow to find.
-    if candidate and 4 * candidate[0].cost < layout.dim and (result := _integrated(whole, base, *candidate)):
+    many_groups = candidate is not None and 4 * candidate[0].cost < layout.dim
+    if candidate and many_groups and (result := _integrated(whole, *candidate)):
         return result
     whole = _with_peak(whole)
     block = candidate and candidate[0]
+    # A plain regression has no groups to exploit, and its one scale makes no funnel.
     if whole.peak and isinstance(block, NormalBlock) and block.dim == 1 and block.cost > layout.dim:
-        # A plain regression has no groups to exploit, and its one scale makes no funnel.
-        whole = replace(whole, nearly_normal=True)
-    if candidate and not whole.nearly_normal and (result := _integrated(whole, base, *candidate)):
+        whole = replace(whole, easy=True)
+    if candidate and not (many_groups or whole.easy) and (result := _integrated(whole, *candidate)):
         return result
-    return whole if walls else _in_order(whole)
+    return whole if needs.walls else _in_order(whole, needs)
 
 
 def pinned(model: ModelDensity, layout: Layout, base: np.ndarray, held: Mapping[str, np.ndarray]) -> Reduction:
     """A model with some variables held at these values."""
-    whole = Reduction(FamilyMember(model), layout, lambda points: points, base, model.work(base))
+    whole = _whole(model, layout, base)
     variables = [each for each in layout.variables if each.name in held]
     values = np.concatenate([held[each.name].ravel() for each in variables])
     summed = Summed(whole.density, layout.dim, layout.of(variables), values[None])

@@ -1,11 +1,13 @@
 """A Bambi model and its fit, as the PyMC model and draws behind them. Bambi itself is never imported."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from bfcheck.models.user.fit import require_same_data
+from bfcheck.support.errors import InputError
 
 
 def _as_sampled(model: Any, fit: xr.DataTree) -> xr.DataTree:
@@ -48,3 +50,14 @@ def unwrapped(model: Any, fit: Any) -> tuple[Any, Any, tuple[str, ...]]:
         require_same_data(model, fit)
         return model, None, ("sampled afresh, since only the Bambi model itself can undo the centring in its fit",)
     return model, fit, ()
+
+
+def require_uncentred(model: Any, names: Sequence[str]) -> None:
+    """Refuse to speak of an intercept that Bambi samples at the predictors' means, and reports at their zero."""
+    for part in model.backend.distributional_components.values() if hasattr(model, "backend") else ():
+        term = part.component.intercept_term
+        if part.design_matrix_without_intercept is not None and (term.alias or term.name) in names:
+            raise InputError(
+                "Bambi centres the predictors, so the intercept that has the prior is not the one that it reports. "
+                "Build the model with center_predictors=False, or leave the intercept out of the hypotheses."
+            )

@@ -1,6 +1,6 @@
 """Bayes factors and model probabilities from evidences, with their errors carried through."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -76,6 +76,17 @@ class Comparison(Printable):
         return "\n".join(lines + [f"UNRELIABLE: {each}" for each in self.diagnostics])
 
 
+def require_cancelling(improper: Mapping[str, Sequence[str]]) -> None:
+    """Refuse named models whose improper priors differ."""
+    parts = [set(each) for each in improper.values()]
+    if different := set.union(*parts) - set.intersection(*parts):
+        raise InputError(
+            f"The improper priors of {' and '.join(map(repr, improper))} do not cancel: "
+            f"only one has {listing(sorted(different))}. "
+            "Give such parameters proper priors, or the same name and the same improper prior in every model."
+        )
+
+
 def compare(evidences: Mapping[str, Evidence], prior_weights: Mapping[str, float] | None = None) -> Comparison:
     """Compare models by their evidence. Models whose improper priors do not cancel are refused.
 
@@ -109,12 +120,7 @@ def compare(evidences: Mapping[str, Evidence], prior_weights: Mapping[str, float
         raise InputError("compare takes a dictionary of at least two names and results of evidence().")
     names, results = list(evidences), list(evidences.values())
     for name, result in evidences.items():
-        if different := set(result.improper) ^ set(results[0].improper):
-            raise InputError(
-                f"The improper priors of {names[0]!r} and {name!r} do not cancel: "
-                f"only one has {listing(sorted(different))}. "
-                "Give such parameters proper priors, or the same name and the same improper prior in every model."
-            )
+        require_cancelling({names[0]: results[0].improper, name: result.improper})
     if prior_weights is not None and (not isinstance(prior_weights, Mapping) or set(prior_weights) != set(names)):
         raise InputError(f"prior_weights must be a dictionary with a weight for each of {listing(names)}.")
     weights = numbers([(prior_weights or {}).get(name, 1) for name in names], "prior_weights", minimum=0, strict=True)

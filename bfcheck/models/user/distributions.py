@@ -48,7 +48,8 @@ def has_distribution(model: pm.Model, rv: Tensor, distributions: Iterable[str]) 
     return any(distribution in name for distribution in distributions for name in names)
 
 
-def _fixed(parameter: Tensor) -> np.ndarray | None:
+def fixed(parameter: Tensor) -> np.ndarray | None:
+    """A parameter's value, or None if it is random."""
     varies = any(isinstance(core(each), RNGConsumerOp) for each in ancestors([parameter]))
     return None if varies else parameter.eval(mode="FAST_COMPILE")
 
@@ -68,9 +69,9 @@ def values_of(rv: Tensor) -> range | None:
         high = constant_fold([parameters[0].shape[-1]], raise_not_constant=False)[0]
         high = (high.eval(mode="FAST_COMPILE") if hasattr(high, "eval") else high) - 1
     elif name in ("Binomial", "BetaBinomial"):
-        high = _fixed(parameters[0])
+        high = fixed(parameters[0])
     elif name == "DiscreteUniform":
-        low, high = (_fixed(each) for each in parameters)
+        low, high = (fixed(each) for each in parameters)
     if low is None or high is None or np.max(high) - np.min(low) >= MAX_COMBINATIONS:
         raise InputError(
             f"The model has discrete free variables with no fixed, short list of values: {rv.name}. Bernoulli, "
@@ -103,3 +104,13 @@ def require_density(model: pm.Model, free: Sequence[Tensor]) -> None:
                 f"{rv.name} is the missing part of a vector whose values constrain each other, and PyMC's density for "
                 "it is not that of the observed part. Observe the marginal distribution of what was seen instead."
             )
+
+
+def model_text(model: pm.Model) -> str:
+    """A model's variables and the names of their distributions."""
+
+    def name(rv: Tensor) -> str:
+        op = core(unlabelled([], [rv])[1][0]) if hasattr(rv.type, "dims") else core(rv)
+        return f"{rv.name} ~ {getattr(op, '_print_name', ('a distribution',))[0]}"
+
+    return listing([*map(name, model.basic_RVs), *(f"the Potential {each.name}" for each in model.potentials)], 12)

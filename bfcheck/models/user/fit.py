@@ -1,14 +1,17 @@
 """Draws from a user's fit, whichever sampler made it, checked against the model."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pymc as pm
 from pymc.pytensorf import extract_obs_data
 
 from bfcheck.models.density.densities import FamilyMember
 from bfcheck.models.user.model import UserModel, stacked
-from bfcheck.support.errors import InputError
+from bfcheck.support.display import counted
+from bfcheck.support.errors import InputError, listing
 
 MIN_DRAWS = 200
 # About so many draws, spread over the fit, are checked against the model's density.
@@ -25,6 +28,12 @@ def observed_values(model: Any) -> dict[str, np.ndarray]:
         except TypeError:
             values[rv.name] = model.rvs_to_values[rv].eval(mode="FAST_COMPILE")
     return values
+
+
+def data_digest(model: Any) -> str:
+    """The same for any split or order of the same observed values; empty if there are none."""
+    values = [np.ravel(each).astype(float) for each in observed_values(model).values()]
+    return hashlib.sha256(np.sort(np.concatenate(values)) + 0.0).hexdigest()[:16] if values else ""
 
 
 def _group(fit: Any, name: str) -> Mapping[str, Any]:
@@ -111,3 +120,12 @@ def draws_of(
     if not user.unrolled and all(rv.dtype.startswith("float") for rv in user.model.free_RVs):
         _require_same_density(log_p, statistics, checked)
     return points, float(statistics["diverging"].values.mean()) if "diverging" in statistics else None
+
+
+def observed_text(model: pm.Model) -> str:
+    """What a model observes, in a few words."""
+    parts = [
+        f"{name} ({counted(each.size, 'value')}, mean {each.mean():.4g})"
+        for name, each in observed_values(model).items()
+    ]
+    return listing(parts) or "no observed variable"

@@ -28,7 +28,7 @@ from bfcheck.models.reductions.layout import Layout, Variable
 from bfcheck.models.user.distributions import require_density, values_of
 from bfcheck.support.errors import InputError
 
-_PRIOR_DRAWS = 1024
+PRIOR_DRAWS = 1024
 _PREPARED: "weakref.WeakKeyDictionary[pm.Model, tuple[Tensor, UserModel]]" = weakref.WeakKeyDictionary()
 
 
@@ -40,12 +40,16 @@ def _checksum(values: Iterable[Any]) -> int:
     return total
 
 
-def _with_transforms(model: pm.Model, transforms: Mapping[Tensor, Any]) -> pm.Model:
-    """PyMC copies no model that has initial values, so they are carried over by name."""
-    given = model.rvs_to_initial_values
+def copied(model: pm.Model, transforms: Mapping[Tensor, Any] | None = None) -> pm.Model:
+    """A copy with data containers of its own, and perhaps other transforms.
+
+    PyMC copies no model that has initial values, so they are carried over by name.
+    """
+    given, transforms = model.rvs_to_initial_values, transforms or {}
     model.rvs_to_initial_values = dict.fromkeys(given)
     try:
-        copy = change_value_transforms(model, transforms)
+        with warnings.catch_warnings(action="ignore"):
+            copy = change_value_transforms(model, transforms)
     finally:
         model.rvs_to_initial_values = given
     for rv, value in given.items():
@@ -103,7 +107,7 @@ class UserModel:
         if circular:
             # PyMC's circular coordinate repeats for ever, so its integral would be infinite.
             once_round = {rv: _interval_for(rv)(-math.pi, math.pi) for rv in circular}
-            prepared = cls(unrolled := _with_transforms(model, once_round))
+            prepared = cls(unrolled := copied(model, once_round))
             prepared.model, prepared.unrolled = unrolled, True
             return prepared
         state = (
@@ -120,6 +124,11 @@ class UserModel:
         if (seen := _checksum(each.get_value(borrow=True) for each in self._data)) != self._data_seen:
             self._kept, self._data_seen = {}, seen
         return self._constants_seen == _checksum(each.data for each in self._constants)
+
+    @property
+    def fingerprint(self) -> int:
+        """A number that changes with the model's data."""
+        return hash((self._constants_seen, _checksum(each.get_value(borrow=True) for each in self._data)))
 
     def kept[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` returns, kept for as long as the data stay the same."""
@@ -163,13 +172,23 @@ class UserModel:
         initial: Mapping[str, np.ndarray],
         terms: Sequence[Tensor] | None = None,
         variables: Sequence[Tensor] | None = None,
+        varying: Sequence[str] = (),
     ) -> FamilyMember:
         """The sum of some terms' log densities as a function of some variables; by default the whole model."""
         terms, variables = terms or self.terms, variables or self.free
-        key = tuple(tuple(each.name for each in part) for part in (terms, variables))
+        key = tuple(tuple(each.name for each in part) for part in (terms, variables)), tuple(varying)
         if key not in self._parts:
-            self._parts[key] = CompiledModel(self.model, terms=terms, variables=variables)
+            self._parts[key] = CompiledModel(self.model, varying, terms, variables)
         return FamilyMember(ModelDensity(self._parts[key], {name: value.shape for name, value in initial.items()}))
+
+    @cached_property
+    def reads(self) -> dict[Tensor, set[Tensor]]:
+        """For each term, the free variables and data containers that its log density depends on."""
+        logs = self.model.logp(self.terms, sum=False)
+        return {
+            term: {self.model.values_to_rvs.get(each, each) for each in graph_inputs([log])} | set(shared_inputs([log]))
+            for term, log in zip(self.terms, logs)
+        }
 
     @cached_property
     def _forward(self) -> DataFunction:
@@ -195,7 +214,7 @@ class UserModel:
         mapped = self._forward(*(np.asarray(draws[rv.name], rv.dtype) for rv in self.free))
         return {rv.name: values.reshape(len(values), -1) for rv, values in zip(self.free, mapped)}
 
-    def prior_draws(self, count: int = _PRIOR_DRAWS) -> dict[str, np.ndarray] | None:
+    def prior_draws(self, count: int = PRIOR_DRAWS) -> dict[str, np.ndarray] | None:
         """Unconstrained forward draws, or None if the prior cannot be simulated. Some may not be finite.
 
         They only start searches and pilots, so one set serves every seed.

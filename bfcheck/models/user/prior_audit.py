@@ -1,7 +1,7 @@
 """Finds the constants in a model's prior that would change its evidence silently."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,9 @@ from pytensor.graph.traversal import ancestors
 
 from bfcheck.models.density.densities import Tensor
 from bfcheck.models.user.distributions import can_be_negative_scale, core, has_distribution, own_part
-from bfcheck.models.user.model import UserModel
+from bfcheck.models.user.model import PRIOR_DRAWS, UserModel, simulate
 from bfcheck.support.diagnostics import Diagnostic
-from bfcheck.support.errors import choice, unknown
+from bfcheck.support.errors import InputError, choice, unknown
 
 # Distributions that PyMC defines only up to a constant.
 _UNNORMALISED = ("CAR",)
@@ -37,6 +37,8 @@ class PriorAudit:
     walls: bool
     #: Variables whose density may lack a constant that depends on their free parents, each with those parents.
     tilting: tuple[tuple[Tensor, list[Tensor]], ...]
+    #: Whether a Potential may hold data.
+    hides_data: bool
 
 
 class _Graph:
@@ -123,10 +125,10 @@ def _role(graph: _Graph, potential: Tensor, flat: list[Tensor], alone: bool) -> 
     return "prior" if set(parents) <= set(flat) and not graph.reads_array(potential) else "unclear"
 
 
-def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[str, str]) -> PriorAudit:
-    """Sort a model's Potentials into prior and likelihood, and find what is improper or unnormalised."""
-    graph = _Graph(user, initial)
-    potentials = {each.name: each for each in user.model.potentials}
+def audit(user: UserModel, declared: Mapping[str, str], ours: Sequence[Tensor] = ()) -> PriorAudit:
+    """Sort a model's Potentials, but not `ours`, into prior and likelihood. Find what is improper or unnormalised."""
+    graph = _Graph(user, user.kept("initial", user.initial_point)[0])
+    potentials = {each.name: each for each in user.model.potentials if each not in ours}
     if strangers := declared.keys() - potentials.keys():
         raise unknown("Potential", strangers.pop(), potentials)
     flat = [rv for rv in user.free if has_distribution(user.model, rv, ["FlatRV"])]
@@ -173,4 +175,34 @@ def audit(user: UserModel, initial: Mapping[str, np.ndarray], declared: Mapping[
             for rv in suspects
             if rv in normalised and graph.parents(rv) and has_distribution(user.model, rv, _OWN_CONSTANT)
         ),
+        any(role != "prior" for role in roles.values()),
     )
+
+
+def require_valid_parameters(
+    user: UserModel, initial: Mapping[str, np.ndarray], draws: Callable[[], np.ndarray]
+) -> None:
+    """Where a prior allows a negative scale, say, PyMC drops that mass and leaves the prior unnormalised.
+
+    `draws` gives those of `PRIOR_DRAWS` forward draws that are finite.
+    """
+    unbounded = [rv for rv in user.free if user.model.rvs_to_transforms[rv] is None and rv.dtype == "float64"]
+    if not set(unbounded) & set(ancestors(each for rv in user.free for each in rv.owner.inputs)):
+        return
+    # Forward draws fail where a parameter is invalid. Each parent's own draws show whether it can be.
+    if user.conditions_on_data or not 0 < len(points := draws()) < PRIOR_DRAWS:
+        return
+    prior, layout = user.density(initial, user.free), user.layout(initial, user.free)
+    sound = points[np.isfinite(prior.log_p(points))][:32]
+    for rv in unbounded if len(sound) else ():
+        try:
+            own = simulate([rv], PRIOR_DRAWS, 0)[rv.name].reshape(PRIOR_DRAWS, -1)
+        except NotImplementedError:
+            continue
+        trials = np.resize(sound, (PRIOR_DRAWS, layout.dim))
+        trials[:, layout.of(each for each in layout.variables if each.name == rv.name)] = own
+        if np.isneginf(prior.log_p(trials[abs(own).max(axis=1) < 1e10])).any():
+            raise InputError(
+                f"The prior of {rv.name} allows values that are an invalid parameter, such as a negative scale, "
+                "for another variable. Give it a prior that keeps to the valid range, such as a truncated one."
+            )

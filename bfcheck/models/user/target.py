@@ -1,12 +1,12 @@
 """A user's model, or the part of its prior that must be integrated, as the estimators see it."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-from pytensor.graph.traversal import ancestors
 
 from bfcheck.models.density.densities import Tensor
 from bfcheck.models.density.model_density import ModelDensity
@@ -16,11 +16,11 @@ from bfcheck.models.estimators.proposal_fit import robust_fit
 from bfcheck.models.estimators.protocol import Start, Target
 from bfcheck.models.estimators.sampling import TRIES, sample
 from bfcheck.models.estimators.weights import BLOCKS
-from bfcheck.models.reductions.reduction import Reduction, pinned, reduce
+from bfcheck.models.reductions.reduction import Needs, Reduction, pinned, reduce
 from bfcheck.models.user.fit import draws_of
-from bfcheck.models.user.model import UserModel, simulate, stacked
+from bfcheck.models.user.model import PRIOR_DRAWS, UserModel, simulate, stacked
 from bfcheck.models.user.nuts import nuts
-from bfcheck.models.user.prior_audit import PriorAudit
+from bfcheck.models.user.prior_audit import PriorAudit, require_valid_parameters
 from bfcheck.support.diagnostics import failures
 from bfcheck.support.errors import InputError
 
@@ -43,6 +43,14 @@ class Request:
     prior: PriorAudit
     target_mcse: float
     stage: Callable[[str], None]
+    max_points: int | None = None
+    #: The variables that are not to be integrated out, and whether the order of their elements matters.
+    kept: frozenset[str] = frozenset()
+    labelled: bool = False
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(self.prior.walls, self.kept, self.labelled)
 
 
 class UserTarget:
@@ -60,9 +68,9 @@ class UserTarget:
     ) -> None:
         self._request, self._user, self._whole = request, request.user, not terms
         self._initial, self._declared = self._user.kept("initial", self._user.initial_point)
-        self._terms, self._variables = terms, variables or self._user.free
+        self._terms, self.variables = terms, variables or self._user.free
         self._given: Chains | None = None
-        key = tuple(each.name for each in terms), request.prior.walls, repr(held)
+        key = tuple(each.name for each in terms), request.needs, repr(held)
         self.reduction = self._user.kept(key, lambda: self._reduced(held))
         self.density, self._near = self.reduction.density, self.reduction.peak
         self.densities, dim = self.density.family, self.reduction.layout.dim
@@ -75,12 +83,12 @@ class UserTarget:
         affordable = min(2**20 // (self.reduction.work + 16 * dim + 1), 4 / request.target_mcse)
         self.first_count = 1 << int(np.clip(affordable, 64, 2048)).bit_length() - 1
         most = min(_MOST_POINTS, _MOST_WORK // (self.reduction.work + dim**2 // 8 + 1), _MOST_COORDINATES // (dim + 1))
-        self.most_points = max(most, 4 * BLOCKS * self.first_count)
+        self.most_points = request.max_points or max(most, 4 * BLOCKS * self.first_count)
 
     def _reduced(self, held: Mapping[str, np.ndarray] | None) -> Reduction:
-        user, layout = self._user, self._user.layout(self._initial, self._variables)
-        whole = user.density(self._initial, self._terms, self._variables)
-        start = np.concatenate([self._initial[rv.name].ravel() for rv in self._variables]).astype(float)
+        user, layout = self._user, self._user.layout(self._initial, self.variables)
+        whole = user.density(self._initial, self._terms, self.variables)
+        start = np.concatenate([self._initial[rv.name].ravel() for rv in self.variables]).astype(float)
         widths = np.geomspace(0.5, 1e-6, 12).tolist() + np.linspace(1, 3, 36).tolist()
         candidates = start + np.random.default_rng(0).uniform(-1, 1, (48, layout.dim)) * np.array(widths)[:, None]
         discrete = layout.of(each for each in layout.variables if each.values)
@@ -92,35 +100,10 @@ class UserTarget:
             raise InputError(f"The log density is {kind} at and around the initial point. Check it with model.debug().")
         base = candidates[first := np.isfinite(log_p).argmax()]
         if self._whole:
-            self._require_valid_parameters()
+            require_valid_parameters(user, self._initial, self._forward_draws)
             user.require_pymcs_density({each.name: base[at] for each, at in layout.places.items()}, log_p[first])
         model = cast(ModelDensity, whole.family)
-        return pinned(model, layout, base, held) if held else reduce(model, layout, base, self._request.prior.walls)
-
-    def _require_valid_parameters(self) -> None:
-        """Where a prior allows a negative scale, say, PyMC drops that mass and leaves the prior unnormalised."""
-        user = self._user
-        unbounded = [rv for rv in user.free if user.model.rvs_to_transforms[rv] is None and rv.dtype == "float64"]
-        if not set(unbounded) & set(ancestors(each for rv in user.free for each in rv.owner.inputs)):
-            return
-        points = self._forward_draws()
-        if user.conditions_on_data or not len(points):
-            return
-        prior, layout = user.density(self._initial, user.free), user.layout(self._initial, user.free)
-        sound = points[np.isfinite(prior.log_p(points))][:_MODE_STARTS]
-        # Forward draws fail where a parameter is invalid. Each parent's own draws show whether it can be.
-        for rv in unbounded if len(sound) and len(points) < _PARTICLES else ():
-            try:
-                own = simulate([rv], _PARTICLES, 0)[rv.name].reshape(_PARTICLES, -1)
-            except NotImplementedError:
-                continue
-            trials = np.resize(sound, (_PARTICLES, layout.dim))
-            trials[:, layout.of(each for each in layout.variables if each.name == rv.name)] = own
-            if np.mean(np.isneginf(prior.log_p(trials[abs(own).max(axis=1) < 1e10]))) > 0:
-                raise InputError(
-                    f"The prior of {rv.name} allows values that are an invalid parameter, such as a negative scale, "
-                    "for another variable. Give it a prior that keeps to the valid range, such as a truncated one."
-                )
+        return pinned(model, layout, base, held) if held else reduce(model, layout, base, self._request.needs)
 
     def __len__(self) -> int:
         return 1
@@ -129,9 +112,27 @@ class UserTarget:
         """The one member."""
         return self
 
+    def moved(self, near: Proposal | None, first_count: int) -> "UserTarget":
+        """The same target once the model's data have changed, which makes it roughly like `near`."""
+        other = copy.copy(self)
+        vars(other).pop("_prior_points", None)
+        other._near, other._given, other.first_count = near, None, min(first_count, self.first_count)
+        return other
+
+    def prior_points(self, count: int) -> np.ndarray:
+        """Up to `count` draws from the prior, in the density's coordinates."""
+        return self.reduction.project(self._forward_draws(count))
+
+    def centre_of_prior(self) -> np.ndarray:
+        """The model's initial point as it is now, as one of the density's points."""
+        initial = self._user.kept("initial", self._user.initial_point)[0]
+        return self.reduction.project(
+            stacked({name: each.reshape(1, -1) for name, each in initial.items()}, self.variables)
+        )
+
     def use(self, fit: object, sampler: Mapping[str, Any] | None, rng: np.random.Generator) -> None:
         """Take the user's fit, or make one with their options. Of a reduced model, it only shows where to sample."""
-        labels, walls = self._user.layout(self._initial, self._variables).labels, self._request.prior.walls
+        labels, walls = self._user.layout(self._initial, self.variables).labels, self._request.prior.walls
         if sampler is None:
             whole = self._user.density(self._initial)
             draws, divergent = draws_of(self._user, whole, self._declared, fit, labels, self.densities.dim)
@@ -150,16 +151,21 @@ class UserTarget:
     def _has_nuts(self) -> bool:
         return self._whole and all(rv.dtype.startswith("float") for rv in self._user.model.free_RVs)
 
-    def _forward_draws(self, count: int = _PARTICLES) -> np.ndarray:
+    @property
+    def _suits_nuts(self) -> bool:
+        """Whether NUTS would sample this very density."""
+        return self._has_nuts and not self.reduction.steps and self.density.has_gradient
+
+    def _forward_draws(self, count: int = PRIOR_DRAWS) -> np.ndarray:
         """Those that are finite; none if the prior cannot be simulated."""
         if (draws := self._user.prior_draws(count)) is None:
-            return np.empty((0, sum(self._initial[rv.name].size for rv in self._variables)))
-        points = stacked(draws, self._variables)
+            return np.empty((0, sum(self._initial[rv.name].size for rv in self.variables)))
+        points = stacked(draws, self.variables)
         return points[np.isfinite(points).all(axis=1)]
 
     @cached_property
     def _prior_points(self) -> np.ndarray:
-        return self.reduction.project(self._forward_draws(max(_PARTICLES, 8 * self.densities.dim)))
+        return self.prior_points(max(PRIOR_DRAWS, 8 * self.densities.dim))
 
     def far_points(self, more: int) -> np.ndarray:
         """A few draws from the prior."""
@@ -170,9 +176,9 @@ class UserTarget:
         if self._given is not None:
             return self._given
         reduction, walls = self.reduction, self._request.prior.walls
-        has_nuts = self._has_nuts and not reduction.steps and self.density.has_gradient and not wider
+        has_nuts = self._suits_nuts and not wider
         labels = reduction.layout.labels
-        if not has_nuts or reduction.nearly_normal or reduction.layout.dim <= _SHORT_CHAIN_DIMENSIONS:
+        if not has_nuts or reduction.easy or reduction.layout.dim <= _SHORT_CHAIN_DIMENSIONS:
             self._request.stage("sampling")
             tries = TRIES[:2] if has_nuts else TRIES
             chains = sample(self, wider or self._near, rng, jumps=bool(wider), tries=tries, labels=labels, walls=walls)
@@ -202,7 +208,7 @@ class UserTarget:
 
         # Only then do forward draws follow the prior's density exactly, and is that density normalised.
         plain = not (prior.variables or prior.improper or user.conditions_on_data) and len(points) >= size
-        density = user.density(self._initial, self._variables, self._variables)
+        density = user.density(self._initial, self.variables, self.variables)
         return Start(density, np.resize(points, (size, dim)), draw if plain else None)
 
     def _rough_fit(self, rng: np.random.Generator) -> Proposal:
@@ -211,7 +217,7 @@ class UserTarget:
             return robust_fit(self._given.draws.reshape(-1, dim))
         if self._near is not None:
             return self._near
-        if dim > _SHORT_CHAIN_DIMENSIONS and self._has_nuts and not self.reduction.steps and self.density.has_gradient:
+        if dim > _SHORT_CHAIN_DIMENSIONS and self._suits_nuts:
             return robust_fit(
                 nuts(self._user, self.reduction.layout.labels, prior.walls, rng, {}).draws.reshape(-1, dim)
             )

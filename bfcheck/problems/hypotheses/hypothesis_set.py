@@ -129,20 +129,25 @@ class Region:
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """equalities @ x = 0 and `inequalities`, where x is the parameters less the set's centre."""
+    """equalities @ x = levels and `inequalities`, where x is the parameters less the set's centre."""
 
     region: Region
     equalities: np.ndarray
     inequalities: HalfSpaces
+    #: 0 in a centred set.
+    levels: np.ndarray
 
 
 class HypothesisSet:
-    """Hypotheses that share one prior. `names` are the parameters that they mention, in alphabetical order."""
+    """Hypotheses that share one prior. `names` are the parameters that they mention, in alphabetical order.
 
-    def __init__(self, text: str, names: Mapping[str, str]) -> None:
+    A set that is not `centred` goes with a prior from elsewhere, so its hypotheses need share no point.
+    """
+
+    def __init__(self, text: str, names: Mapping[str, str], centred: bool = True) -> None:
         regions = [Region(constraints) for constraints in parse(text, names)]
         system = Equations()
-        for region in regions:
+        for region in regions if centred else ():
             for form, source in region.boundaries():
                 if clash := system.add(form, source):
                     raise InputError(
@@ -164,6 +169,7 @@ class HypothesisSet:
                     _matrix([each.form for each in region.inequalities], self.names),
                     np.array([-float(evaluate(each.form, centre)) for each in region.inequalities]),
                 ),
+                np.array([-float(evaluate(each.form, centre)) for each in region.equalities]),
             )
             for region in regions
         ]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 
 from bfcheck.support.errors import InputError, listing, nearest
 
-#: A name that needs no back quotes.
-BARE_NAME = r"(?![0-9.:])(?:[\w.:]|[^\x00-\x7f\s≤≥−≠])+"
+#: A name that needs no back quotes. It may end in a subscript.
+BARE_NAME = r"(?![0-9.:])(?:[\w.:]|[^\x00-\x7f\s≤≥−≠])+(?:\[[^\[\]`\n]+\])?"
 
 
 def pasteable(name: str) -> str:

@@ -25,14 +25,25 @@ def as_source(source: object) -> Source:
     """Return what a user gave as one of the sources."""
     if hasattr(source, "cov_params"):
         return Estimates.from_statsmodels(source)
+    if is_model(source):
+        raise InputError("A PyMC or Bambi model brings its own prior, which has no fraction. Use informative().")
     if not hasattr(source, "parameters") or not type(source).__module__.startswith("bfcheck."):
         raise InputError(
             f"Cannot test hypotheses on a {type(source).__name__}. Give TwoSample, OneSample, LinearModel, "
-            "RepeatedMeasures, TrimmedMeans, Estimates, a statsmodels fit, or the result of pool()."
+            "RepeatedMeasures, TrimmedMeans, Estimates, a statsmodels fit, the result of pool(), or a PyMC model."
         )
     if getattr(source, "shape", ()):
         raise InputError("Informative hypotheses take one data set, but the data are an array. Pick one case.")
     return cast(Source, source)
+
+
+def as_text(hypotheses: object) -> str:
+    """Return hypotheses, or a list of them, as one text."""
+    if isinstance(hypotheses, list | tuple) and all(isinstance(each, str) for each in hypotheses):
+        return "; ".join(hypotheses)
+    if not isinstance(hypotheses, str):
+        raise InputError(f"Give the hypotheses as text, such as 'a > b; a = b', not as {hypotheses!r}.")
+    return hypotheses
 
 
 class Question:
@@ -45,10 +56,7 @@ class Question:
         prior_weights: Weights = None,
         single_fraction: bool = False,
     ) -> None:
-        if isinstance(hypotheses, list | tuple) and all(isinstance(each, str) for each in hypotheses):
-            hypotheses = "; ".join(hypotheses)
-        if not isinstance(hypotheses, str):
-            raise InputError(f"Give the hypotheses as text, such as 'a > b; a = b', not as {hypotheses!r}.")
+        hypotheses = as_text(hypotheses)
         self.source, self.text, self.single_fraction = as_source(source), hypotheses, bool(single_fraction)
         #: The data themselves, or the first of several imputed copies.
         self.data = data = next(iter(getattr(self.source, "imputations", ())), self.source)
@@ -85,3 +93,8 @@ class Question:
         predictors = getattr(self.data, "predictors", ())
         lines = [f"Data: {self.source}", *([f"Predictors: {'; '.join(predictors)}"] if predictors else [])]
         return [*lines, f"Parameters: {names_listing(self.names)}"]
+
+
+def is_model(source: object) -> bool:
+    """Whether it is a PyMC or a Bambi model, which brings a prior of its own."""
+    return any(kind.__module__.partition(".")[0] in ("pymc", "bambi") for kind in type(source).__mro__)

@@ -29,16 +29,17 @@ def spread_keyword(sd: Numbers, var: Numbers) -> tuple[str, Numbers]:
     return ("sd", sd) if var is None else ("var", var)
 
 
+def range_text(value: Numbers) -> str:
+    """Write a number, an array or an interval."""
+    if isinstance(value, tuple):
+        return range_text(value[0]) if value[0] == value[1] else f"({value[0]:.4g}, {value[1]:.4g})"
+    return f"{value:.4g}" if np.ndim(value) == 0 else np.array2string(value, precision=4, threshold=6)
+
+
 def call_text(name: str, lower: float, upper: float, **arguments: Numbers) -> str:
     """Write a prior or a set as the call that makes it."""
-
-    def text(value: Numbers) -> str:
-        if isinstance(value, tuple):
-            return text(value[0]) if value[0] == value[1] else f"({value[0]:.4g}, {value[1]:.4g})"
-        return f"{value:.4g}" if np.ndim(value) == 0 else np.array2string(value, precision=4, threshold=6)
-
     arguments |= {key: end for key, end in (("lower", lower), ("upper", upper)) if math.isfinite(end)}
-    return f"{name}({', '.join(f'{key}={text(value)}' for key, value in arguments.items())})"
+    return f"{name}({', '.join(f'{key}={range_text(value)}' for key, value in arguments.items())})"
 
 
 @dataclass(frozen=True, repr=False)

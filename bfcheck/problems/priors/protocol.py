@@ -10,6 +10,10 @@ import numpy as np
 
 from bfcheck.support.checks import Numbers
 from bfcheck.support.errors import InputError
+from bfcheck.support.sobol import shifted_sobol
+
+#: The values along each axis of the grid that stands for a box where each value is costly.
+GRID = 21
 
 
 class Member(Protocol):
@@ -42,6 +46,12 @@ class Axis:
         """Whether it holds more than one value."""
         return self.low < self.high
 
+    def at(self, along: Numbers) -> Numbers:
+        """The hyperparameter at a place between 0 and 1, on a scale that is even, or logarithmic for a factor."""
+        low, high = self.low, self.high
+        inside = low ** (1 - along) * high**along if self.kind == "factor" else low * (1 - along) + high * along
+        return np.clip(inside, low, high)
+
     def shown(self, value: Numbers) -> Numbers:
         """Put a hyperparameter on the user's axis."""
         return value**self.power
@@ -52,6 +62,13 @@ class Axis:
             return np.array([self.low])
         spaced = np.geomspace if self.kind == "factor" else np.linspace
         return np.unique(spaced(self.shown(self.low), self.shown(self.high), points) ** (1 / self.power))
+
+
+def scattered_places(dim: int, count: int) -> np.ndarray:
+    """About `count` fixed places that span the unit cube: a share of them at its corners, and the rest inside."""
+    inside = shifted_sobol(np.zeros((1, 1, dim), np.uint32), 0, count)[0]
+    corners = np.array([*itertools.product((0.0, 1.0), repeat=dim)]) if 2**dim <= count else inside.round()
+    return np.concatenate([corners, inside[: max(count - len(corners), count // 2)]])
 
 
 class PriorSet(ABC):
@@ -68,7 +85,7 @@ class PriorSet(ABC):
 
     @abstractmethod
     def grid(self, points: int, likely: Callable[[], tuple[float, float]]) -> list[Member]:
-        """Members that span the set, `points` along each axis.
+        """Members that span the set, `points` along each axis, or `points` squared over more than two.
 
         `likely` gives the effects that the data allow, for a set that has no interval of its own to span.
         """
@@ -103,9 +120,19 @@ class Box(PriorSet):
         return self.member(*values)
 
     @property
+    def wide(self) -> list[int]:
+        """The places of the axes that hold more than one value."""
+        return [place for place, axis in enumerate(self.axes) if axis.wide]
+
+    @property
     def precise(self) -> bool:
         """Whether the box holds a single prior."""
-        return not any(axis.wide for axis in self.axes)
+        return not self.wide
+
+    def values_at(self, places: np.ndarray) -> list[np.ndarray]:
+        """Each axis's values at (..., wide axes) places in the unit cube."""
+        along = dict(zip(self.wide, np.moveaxis(places, -1, 0)))
+        return [axis.at(along.get(place, np.zeros(places.shape[:-1]))) for place, axis in enumerate(self.axes)]
 
     def only_member(self) -> Member:
         """The prior of a box that must have no other."""
@@ -125,6 +152,9 @@ class Box(PriorSet):
         return repr(nearest) == repr(prior) and np.allclose(self.coordinates(nearest), self.coordinates(prior), 1e-9, 0)
 
     def grid(self, points: int, likely: Callable[[], tuple[float, float]]) -> list[Member]:
+        if len(self.wide) > 2:
+            scattered = self.values_at(scattered_places(len(self.wide), points**2))
+            return [self.member(*values) for values in np.transpose(scattered).tolist()]
         return [
             self.member(*values) for values in itertools.product(*(axis.ticks(points).tolist() for axis in self.axes))
         ]
@@ -158,10 +188,19 @@ class Experts(PriorSet):
 type Priors = Member | PriorSet | Sequence[Priors] | Mapping[str, Priors]
 
 
+def _is_range(value: object) -> bool:
+    ends = value if isinstance(value, list | tuple) and value else [value]
+    return all(isinstance(each, int | float | np.number) for each in ends)
+
+
 def as_set(priors: object) -> PriorSet:
     """Return the set that a prior, a set, or a list or dictionary of them stands for."""
     if hasattr(priors, "as_set"):
         return priors.as_set()
+    if isinstance(priors, Mapping) and priors and all(map(_is_range, priors.values())):
+        from bfcheck.problems.priors.settings import Hyperparameters
+
+        return Hyperparameters(priors)
     if isinstance(priors, list | tuple):
         priors = {f"prior {place}": prior for place, prior in enumerate(priors, 1)}
     if isinstance(priors, Mapping) and priors:

@@ -16,7 +16,7 @@ _NOT_GIVEN: Any = object()
 
 def calibrate(
     prior: object,
-    n: int | None = None,
+    n: Any = None,
     m: int | None = _NOT_GIVEN,
     datasets: int = 4000,
     claim: Claim | None = None,
@@ -31,13 +31,15 @@ def calibrate(
     Parameters
     ----------
     prior
-        A prior on delta; a regression prior; or two PyMC models (H0, H1) with proper priors and the same
+        A prior on delta; a regression prior; or a ModelPair, or a list (H0, H1), with proper priors and the same
         observed variables, whose evidence is estimated by `method`, "smc" by default.
     n, m : int
-        The group sizes of a t-test, 20 by default. ``m=None`` is one sample.
+        The group sizes of a t-test, 20 by default. ``m=None`` is one sample. For a ModelPair, `n` may hold values for
+        its hyperparameters.
     datasets : int
     claim : callable, optional
-        ``claim(data, prior)`` returns ln BF10, in the closed form's place.
+        ``claim(data, prior)`` returns ln BF10, in the closed form's place. It gets a ModelPair with the simulated data,
+        and a dictionary of its hyperparameters.
     rng : int or Generator, optional
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
@@ -69,7 +71,7 @@ def calibrate(
         {} if m is _NOT_GIVEN else {"m": m}
     )
     simulator: Simulator
-    if isinstance(prior, Mapping | list | tuple):
+    if isinstance(prior, Mapping | list | tuple) and comparison is None:
         from bfcheck.validation.calibration.model_pair import ModelPairSimulator
 
         simulator = ModelPairSimulator()

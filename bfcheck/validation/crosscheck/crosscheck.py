@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from bfcheck.analysis.bayes_factor import BayesFactor
-from bfcheck.analysis.robust import RobustBayesFactor, robust_bayes_factor
+from bfcheck.analysis.robust import RobustBayesFactor, interval_over, robust_bayes_factor
 from bfcheck.analysis.sequential import Sequential
+from bfcheck.designs import design_of
 from bfcheck.models.estimators.table import ESTIMATORS, estimator_name
 from bfcheck.problems.data.protocol import Data
-from bfcheck.problems.priors.protocol import Priors
+from bfcheck.problems.priors.protocol import Priors, as_set
 from bfcheck.support.checks import Seed, generator, number, refuse_unused
 from bfcheck.support.errors import InputError
 from bfcheck.support.threads import single_threaded
@@ -21,27 +22,40 @@ if TYPE_CHECKING:
     from bfcheck.problems.hypotheses.weights import Weights
 
 
-def _result(data: object, priors: object, null: Sequence[float] | None, options: Mapping[str, Any]) -> object:
+def _result(
+    data: object, priors: object, null: Sequence[float] | None, options: Mapping[str, Any], settings: Settings
+) -> object:
     """The result to check: the one that was given, or that of the analysis which the arguments describe."""
     if hasattr(data, "subject"):
         refuse_unused("on a result, which has its own", priors=priors, null=null, **options)
         return data
+    # A sample that stands in for the closed form must leave most of the tolerance to the other estimator.
+    sampling: dict[str, Any] = {"rng": settings.rng, "target_mcse": settings.tolerance / 10}
     if isinstance(priors, str) or (
         isinstance(priors, list | tuple) and priors and all(isinstance(each, str) for each in priors)
     ):
         from bfcheck.closed_form.informative.sensitivity import sensitivity
+        from bfcheck.problems.hypotheses.question import is_model
 
         refuse_unused("on hypotheses", null=null)
+        if is_model(data):
+            from bfcheck.analysis.informative import informative
+
+            refuse_unused(
+                "on a model's own prior", fractions=options["fractions"], single_fraction=options["single_fraction"]
+            )
+            return informative(data, cast(str, priors), prior_weights=options["prior_weights"], **sampling)
         return sensitivity(
             data, cast(str, priors), **{name: value for name, value in options.items() if value is not None}
         )
     refuse_unused("on a set of priors", **options)
-    return robust_bayes_factor(cast(Data, data), cast(Priors, priors), null=null)
+    sampling = sampling if design_of(data).sampled else {}
+    return robust_bayes_factor(cast(Data, data), cast(Priors, priors), null=null, **sampling)
 
 
 def _check(result: Any, claim: Callable[..., Any] | None, settings: Settings, source: object) -> CrossCheck:
     if isinstance(result, BayesFactor):
-        return check_interval(robust_bayes_factor(result.data, result.prior, null=result.null), claim, settings)
+        result = interval_over(result._closed_form, result.data, as_set(result.prior), result.null)
     if isinstance(result, RobustBayesFactor):
         return check_interval(result, claim, settings)
     if isinstance(result, Sequential):
@@ -50,6 +64,10 @@ def _check(result: Any, claim: Callable[..., Any] | None, settings: Settings, so
         check = check_interval(robust_bayes_factor(result.borderline, result.priors), claim, settings)
         covered = ("the interval of data that only just pass at the planned size",)
         return replace(check, covered=covered, not_covered=("the simulated size and its probability",))
+    if hasattr(result, "regions"):
+        from bfcheck.validation.crosscheck.model_hypotheses import check_model_hypotheses
+
+        return check_model_hypotheses(result, claim, settings)
     # Imported here, since a t-test should not wait for the parser of hypotheses.
     from bfcheck.validation.crosscheck import informative
 
@@ -89,7 +107,8 @@ def crosscheck(
         The largest difference in ln BF that counts as agreement.
     claim : callable, optional
         Your own formula, in the closed form's place: ``claim(data, prior)`` returns ln BF10. For hypotheses,
-        ``claim(source, hypotheses, fraction)`` returns each one's ln BF.u.
+        ``claim(source, hypotheses, fraction)`` returns each one's ln BF.u. For a ModelPair the prior is a dictionary of
+        values; without a claim, the bridge is held against SMC.
     rng : int or Generator, optional
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
@@ -124,5 +143,7 @@ def crosscheck(
     settings = Settings(tuple(dict.fromkeys(chosen)), tolerance, generator(rng), progress or (lambda _: None))
     with single_threaded():
         options = {"fractions": fractions, "prior_weights": prior_weights, "single_fraction": single_fraction}
-        result: Any = _result(data, priors, null, options)
-        return replace(_check(result, claim, settings, data), subject=result.subject | {"formula": claim and "claimed"})
+        result: Any = _result(data, priors, null, options, settings)
+        check = _check(result, claim, settings, data)
+    subject = result.subject | {"formula": claim and "claimed"}
+    return replace(check, subject=subject, reference="your claim" if claim else check.reference)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bfcheck.closed_form.informative.sensitivity import Sensitivity
-from bfcheck.models.designs.informative.evidences import COLUMNS
+from bfcheck.models.designs.informative.masses import COLUMNS
 from bfcheck.support.display import bound_from_log, counted, from_log, table
 from bfcheck.validation.crosscheck.result import CrossCheck
 

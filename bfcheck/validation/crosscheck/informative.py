@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from bfcheck.closed_form.informative.evaluation import ACCURACY, Informative
 from bfcheck.closed_form.informative.product import Product
 from bfcheck.closed_form.informative.sensitivity import Sensitivity
-from bfcheck.models.designs.informative.evidences import COLUMNS, HypothesisEvidences, hypothesis_evidences
+from bfcheck.closed_form.informative.table import TITLES
+from bfcheck.models.designs.informative.evidences import HypothesisEvidences, hypothesis_evidences
+from bfcheck.models.designs.informative.masses import COLUMNS
 from bfcheck.models.estimators.bayes_factors import Decomposition
 from bfcheck.problems.data.estimates import Estimates
 from bfcheck.problems.hypotheses.hypothesis_set import labels_by_meaning
@@ -23,7 +25,6 @@ from bfcheck.validation.crosscheck.result import CrossCheck
 from bfcheck.validation.crosscheck.two_routes import Printed, Settings, compare_routes
 from bfcheck.validation.verdict import as_printed
 
-_TITLES = dict(zip(COLUMNS, ("fit", "complexity", "BF.u", "BF.c", "PMPa", "PMPb", "PMPc")))
 _BF_U, _BF_C = COLUMNS.index("bf_u"), COLUMNS.index("bf_c")
 
 
@@ -53,7 +54,7 @@ def _table_numbers(
             if needs_complement and (not with_complement or (sampled_empty and column >= _BF_U and math.isnan(value))):
                 continue
             stated = rough[: count + 2 * (name == "pmp_c")].max() if name.startswith("pmp") else rough[row]
-            label = f"{_TITLES[name]} of {table.index[row]} at fraction {result.fraction:g}"
+            label = f"{TITLES[name]} of {table.index[row]} at fraction {result.fraction:g}"
             yield Printed(label, value, int(places[column, row]), float(stated))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 
 from bfcheck.analysis.robust import RobustBayesFactor
 from bfcheck.analysis.sequential import PRINTED_STEPS, Sequential
+from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.effect import Mixture
 from bfcheck.problems.priors.null import Null
-from bfcheck.problems.priors.protocol import Box, Member, PriorSet
+from bfcheck.problems.priors.protocol import GRID, Box, Member, PriorSet
+from bfcheck.support.diagnostics import failures
 from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
 from bfcheck.support.sameness import same
@@ -25,7 +27,6 @@ from bfcheck.validation.crosscheck.result import CrossCheck
 from bfcheck.validation.crosscheck.two_routes import Printed, Settings, compare_routes
 from bfcheck.validation.verdict import as_printed
 
-GRID = 21
 # Each imputation, and each step of a sequence, multiplies the number of models.
 _COARSE_GRID = 3
 _SEQUENTIAL_STEPS = 12
@@ -45,21 +46,31 @@ class Interval(NamedTuple):
 class _Cases:
     """The pairs of data and prior to sample, and the printed numbers that they must bear out."""
 
-    def __init__(self, priors: PriorSet, null: Null | None, claim: Claim | None) -> None:
-        self._priors, self._null, self._claim = priors, null, claim
+    def __init__(
+        self, priors: PriorSet, null: Null | None, claim: Claim | None, sampled: ClosedForm | None = None
+    ) -> None:
+        """`sampled` gives the values of a design that has no formula."""
+        self._priors, self._null, self._claim, self._sampled = priors, null, claim, sampled
+        self._errors: list[float] = []
         self.cases: list[tuple[Data, Member]] = []
         self.values: list[float] = []
         self.printed: list[Printed] = []
 
     def _add(self, data: Data, prior: Member) -> int:
         self.cases.append((data, prior))
-        self.values.append(claimed(self._claim, data, prior, self._null))
+        if self._sampled and not self._claim:
+            self.values.append(float(self._sampled.log_bf10(prior)))
+            mcse, checks = self._sampled.error(prior)
+            self._errors.append(math.inf if failures(checks) else float(mcse))
+        else:
+            self.values.append(claimed(self._claim, data, prior, self._null))
+            self._errors.append(0.0)
         return len(self.cases) - 1
 
     def cover(self, interval: Interval, points: int) -> None:
         """Add a grid, the priors at the interval's ends, and any other prior that seems to pass an end."""
         data, (lower, upper), at_ends, where = interval
-        closed_form, first = design_of(data).closed_form(data, self._null), len(self.cases)
+        closed_form, first = self._sampled or design_of(data).closed_form(data, self._null), len(self.cases)
         grid = [self._add(data, prior) for prior in self._priors.grid(points, closed_form.likely)]
         # A limit in which the Bayes factor is 0 is not a prior.
         ends = {
@@ -82,7 +93,7 @@ class _Cases:
         def beyond(value: float) -> bool:
             return not abs(value - np.clip(value, lower, upper)) <= _SEARCH_PRECISION * max(1, abs(value))
 
-        for prior in challengers(closed_form, self._priors):
+        for prior in () if closed_form.costly else challengers(closed_form, self._priors):
             if (value := claimed(None, data, prior, self._null)) > -math.inf and beyond(value):
                 self._add(data, prior)
         self.printed += [
@@ -103,7 +114,9 @@ class _Cases:
         coords = {"prior": np.arange(len(members))} | {name: ("prior", column) for name, column in columns.items()}
         settings.progress("Building the PyMC models")
         decomposition = design_of(self.cases[0][0]).evidences(self.cases, self._null)
-        return compare_routes(xr.DataArray(self.values, coords, "prior"), self.printed, decomposition, settings)[0]
+        printed = [each._replace(mcse=self._errors[each.place]) for each in self.printed]
+        values = xr.DataArray(self.values, coords, "prior")
+        return compare_routes(values, printed, decomposition, settings, own_mcse=self._errors)[0]
 
 
 def _ends_covered(claim: Claim | None) -> str:
@@ -114,13 +127,17 @@ def check_interval(result: RobustBayesFactor, claim: Claim | None, settings: Set
     """Check a robust Bayes factor, or a claimed formula over its set."""
     if result.data.shape:
         raise InputError("A cross-check takes one data set, but the data are an array. Check one case at a time.")
-    cases, imputed = _Cases(result.priors, result.null, claim), hasattr(result.data, "samples")
+    sampled: Any = result._closed_form if design_of(result.data).sampled else None
+    cases, imputed = _Cases(result.priors, result.null, claim, sampled), hasattr(result.data, "samples")
     ends = [as_printed(result.log_lower, result.lower), as_printed(result.log_upper, result.upper)]
     cases.cover(
         Interval(result.data, (ends[0], ends[1]), (result.prior_at_lower, result.prior_at_upper)),
         _COARSE_GRID if imputed else GRID,
     )
     covered = (_ends_covered(claim),) if len(cases.cases) > 1 or claim else ()
+    if sampled and not claim:
+        check = cases.check(settings.against(sampled.estimator))
+        return check.of_sample(sampled.estimator, result.diagnostics, covered)
     return replace(cases.check(settings), covered=covered, not_covered=("the imputations themselves",) * imputed)
 
 

@@ -2,15 +2,16 @@
 
 import itertools
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
 import xarray as xr
 
 from bfcheck.models.estimators.protocol import Temperatures, smc_description
-from bfcheck.support.diagnostics import Diagnostic, failures
+from bfcheck.models.estimators.table import ESTIMATORS
+from bfcheck.support.diagnostics import Diagnostic, failures, worst_of_each
 from bfcheck.support.display import Printable, counted
 from bfcheck.support.errors import InputError, listing
 from bfcheck.support.sameness import same
@@ -35,6 +36,10 @@ class CrossCheck(Printable):
         For each fit by SMC, those of its pilot and of its final runs.
     notes : tuple of str
         What the full model says, for informative hypotheses.
+    reference : str
+        What stands in `closed_form`: "the closed form", "your claim", or an estimator's name for your own models.
+    worst : str
+        The prior, or the other number, with the largest gap.
     """
 
     verdict: Verdict
@@ -45,6 +50,7 @@ class CrossCheck(Printable):
     covered: tuple[str, ...] = ()
     not_covered: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    reference: str = "the closed form"
     #: The data, priors and options that were checked.
     subject: Mapping[str, object] = field(default_factory=dict, compare=False)
 
@@ -66,6 +72,27 @@ class CrossCheck(Printable):
         return dict(zip(self.dataset["estimator"].values.tolist(), self._gaps.max(axis=1).tolist()))
 
     @property
+    def _worst(self) -> tuple[int, int]:
+        """The estimator and the comparison with the largest gap, among those that earned the verdict."""
+        gaps = np.where(self._all("status") == self.verdict, np.nan_to_num(self._gaps, nan=np.inf), -1)
+        run, place = np.unravel_index(gaps.argmax(), gaps.shape)
+        return int(run), int(place)
+
+    @property
+    def worst(self) -> str:
+        return self._labels()[self._worst[1]].removeprefix("prior ")
+
+    def of_sample(self, estimator: str, diagnostics: Sequence[Diagnostic], covered: tuple[str, ...]) -> "CrossCheck":
+        """The same check, of values that came from another estimator with these diagnostics."""
+        return replace(
+            self,
+            reference=estimator,
+            diagnostics=worst_of_each([*self.diagnostics, *diagnostics]),
+            covered=covered,
+            not_covered=("the models themselves, which both estimators read alike",),
+        )
+
+    @property
     def priors_checked(self) -> int:
         """How many Bayes factors each estimator checked, not counting the numbers derived from them."""
         return int(self.dataset["closed_form"].size)
@@ -79,16 +106,21 @@ class CrossCheck(Printable):
         """Return `dataset`, with what the verdict covers and SMC's temperatures among its attributes."""
         temperatures = json.dumps([each._asdict() for each in self.temperatures])
         return self.dataset.assign_attrs(
-            covered="; ".join(self.covered), not_covered="; ".join(self.not_covered), temperatures=temperatures
+            reference=self.reference,
+            covered="; ".join(self.covered),
+            not_covered="; ".join(self.not_covered),
+            temperatures=temperatures,
         )
 
     def require_about(self, result: object) -> None:
         """Refuse a result whose data, priors or options are not those that were checked."""
-        if self.subject.get("formula") is not None:
+        # Beside a sampled result, the check of a claim is the same analysis with a verdict on the claim.
+        if self.subject.get("formula") is not None and "models' data" not in self.subject:
             raise InputError(
                 "This cross-check is of a claimed formula, so it says nothing of the result. Save it alone."
             )
         theirs, ours = dict(getattr(result, "subject", {"kind of analysis": type(result)})), dict(self.subject)
+        ours.pop("formula", None)
         if cast(set[float], theirs.pop("fractions", set())) - cast(set[float], ours.pop("fractions", set())):
             theirs["fractions"] = "unchecked"
         if differing := [part for part in theirs | ours if not same(theirs.get(part), ours.get(part))]:
@@ -108,7 +140,9 @@ class CrossCheck(Printable):
 
     def _cause(self) -> list[str]:
         if self.verdict == Verdict.AGREE:
-            return []
+            return [f"The largest gap is at {self.worst}."] * (
+                self.reference == "your claim" and self.priors_checked > 1
+            )
         failing = self._all("status") == self.verdict
         share = f"{failing.sum()} of {failing.size} comparisons"
         if self.verdict == Verdict.INCONCLUSIVE:
@@ -116,9 +150,7 @@ class CrossCheck(Printable):
                 "The budget ran out with a band across the tolerance. Check fewer priors, or rerun with another seed."
             ]
             return [f"{share} are inconclusive.", *advice]
-        run, worst = np.unravel_index(
-            np.where(failing, np.nan_to_num(self._gaps, nan=np.inf), 0).argmax(), failing.shape
-        )
+        run, worst = self._worst
         claimed, sampled, mcse = (
             self._all("closed_form")[worst],
             self._all("sampled")[run, worst],
@@ -134,6 +166,8 @@ class CrossCheck(Printable):
         lines = [
             f"Cross-check: {self.verdict} ({counted(self.priors_checked, unit)}, tolerance {self.tolerance:g} in ln BF)"
         ]
+        if self.reference in ESTIMATORS:
+            lines.append(f"  No formula was given, so {self.reference} was held against {listing(self.max_abs_diff)}.")
         for (name, gap), mcse, fits in zip(self.max_abs_diff.items(), self._all("mcse"), self.dataset["fits"].values):
             lines.append(
                 f"  {name:<6}  largest gap {gap:.4f}, largest MCSE {mcse.max():.4f}, {counted(int(fits), 'fit')}"

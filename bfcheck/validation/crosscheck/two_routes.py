@@ -1,18 +1,20 @@
 """Samples until the agreement of the two routes is decided."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 from scipy import special
 
-from bfcheck.models.estimators.bayes_factors import MAX_ROUNDS, Decomposition, SampledFactors
+from bfcheck.models.estimators.bayes_factors import MAX_ROUNDS, Samplable, SampledFactors
 from bfcheck.models.estimators.table import ESTIMATORS
 from bfcheck.models.estimators.weights import BLOCKS
+from bfcheck.support.checks import Numbers
 from bfcheck.support.diagnostics import worst_of_each
 from bfcheck.support.display import counted
+from bfcheck.support.errors import InputError
 from bfcheck.validation.crosscheck.result import CrossCheck
 from bfcheck.validation.verdict import MISS_RATE, Verdict, difference, judge, overall
 
@@ -33,6 +35,15 @@ class Settings:
     rng: np.random.Generator
     progress: Progress
 
+    def against(self, estimator: str) -> "Settings":
+        """Without the estimator whose own values are being checked."""
+        if not (others := tuple(each for each in self.estimators if each != estimator)):
+            raise InputError(
+                f"These values come from {estimator}, which cannot check itself. Name the other method, or give a "
+                "claim."
+            )
+        return replace(self, estimators=others)
+
 
 class Printed(NamedTuple):
     """A further printed number, as a log, and the place of its sampled counterpart among the decomposition's values."""
@@ -42,15 +53,17 @@ class Printed(NamedTuple):
     place: int
     #: The error that the closed form states for it, where that matters.
     stated_error: float = 0.0
+    #: Its Monte Carlo error, if it was sampled too; infinite if it is unreliable.
+    mcse: float = 0.0
 
 
 def _sample(
     run: SampledFactors, claims: Sequence[Printed], reported: Sequence[int], reach: float, settings: Settings, name: str
 ) -> np.ndarray:
     """Refine a run until its verdict is decisive or its budget spent, and return each comparison's status."""
-    _, values, places, stated = map(np.array, zip(*claims))
+    _, values, places, stated, theirs = map(np.array, zip(*claims))
     while True:
-        gap, band = difference(run.values[places], values), reach * run.mcse[places] + stated
+        gap, band = difference(run.values[places], values), reach * np.hypot(run.mcse[places], theirs) + stated
         status = judge(gap, band, run.reliable[places], settings.tolerance)
         if overall(status) == Verdict.DISAGREE:
             return status
@@ -59,7 +72,9 @@ def _sample(
         # A gap within its own noise may vanish, so it is not taken at its full size.
         size = np.nan_to_num(abs(gap))
         size = np.where(size < band, np.minimum(size, settings.tolerance / 4), size)
-        np.minimum.at(wanted, places[undecided], (_BAND_SHARE * abs(settings.tolerance - size) / reach)[undecided])
+        undecided &= theirs < np.inf
+        room = _BAND_SHARE * abs(settings.tolerance - size) / reach
+        np.minimum.at(wanted, places[undecided], np.sqrt(np.maximum(room**2 - theirs**2, room**2 / 9))[undecided])
         np.minimum.at(wanted, places[undecided], np.nan_to_num(run.mcse[places], nan=np.inf)[undecided] / 1.5)
         if undecided.any():
             settings.progress(f"Sampling by {name}: more points for {counted(undecided.sum(), 'comparison')}")
@@ -70,16 +85,19 @@ def _sample(
 def compare_routes(
     closed_form: xr.DataArray,
     others: Sequence[Printed],
-    decomposition: Decomposition,
+    decomposition: Samplable,
     settings: Settings,
     reported: Sequence[int] = (),
+    own_mcse: Numbers = 0.0,
 ) -> tuple[CrossCheck, list[SampledFactors]]:
     """Judge the closed form's main values, which are the decomposition's first, and the other printed numbers.
 
-    The values at the places `reported` are estimated well enough to print, and are not judged.
+    The values at the places `reported` are estimated well enough to print, and are not judged. `own_mcse` is that
+    of the main values, if they were sampled too.
     """
     main = closed_form.size
-    claims = [Printed("", value, place) for place, value in enumerate(closed_form.values.ravel())] + list(others)
+    own = zip(closed_form.values.ravel(), np.broadcast_to(own_mcse, closed_form.shape).ravel())
+    claims = [Printed("", value, place, mcse=error) for place, (value, error) in enumerate(own)] + list(others)
     places, stated = [each.place for each in claims], np.array([each.stated_error for each in claims])
     # The band holds over all comparisons and all rounds. Errors come from few blocks, hence Student's t.
     reach = -special.stdtrit(BLOCKS - 1, MISS_RATE / 2 / (len(set(places)) * len(settings.estimators) * MAX_ROUNDS))
@@ -87,14 +105,14 @@ def compare_routes(
     streams = dict(zip(ESTIMATORS, settings.rng.spawn(len(ESTIMATORS))))
     for name in settings.estimators:
         settings.progress(f"Sampling by {name}")
-        runs.append(SampledFactors(decomposition, name, streams[name]))
+        runs.append(decomposition.sample(name, streams[name]))
         statuses.append(_sample(runs[-1], claims, reported, reach, settings, name))
 
     mcse = np.array([run.mcse[places] for run in runs])
     sampled = {
         "sampled": np.array([run.values[places] for run in runs]),
         "mcse": mcse,
-        "band": reach * mcse + stated,
+        "band": reach * np.hypot(mcse, [each.mcse for each in claims]) + stated,
         "status": np.array(statuses),
     }
     variables: dict[str, object] = {"closed_form": closed_form}

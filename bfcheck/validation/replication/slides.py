@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bfcheck.closed_form.informative.evaluation import Informative, informative
+from bfcheck.analysis.informative import informative
+from bfcheck.closed_form.informative.evaluation import Informative
 from bfcheck.closed_form.informative.fitting import estimates_of
 from bfcheck.closed_form.informative.pooling import pool
 from bfcheck.problems.data.estimates import Estimates

@@ -1,16 +1,20 @@
 """One cell of a study. Its numbers depend on the study and the cell's place alone, never on who computes it."""
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bfcheck.analysis.robust import robust_bayes_factor
 from bfcheck.designs import STUDY_DESIGNS
+from bfcheck.support.diagnostics import failures
 from bfcheck.support.threads import single_threaded
 from bfcheck.validation.study.spec import Study, predictors, prior_set
 
 if TYPE_CHECKING:
     from bfcheck.validation.crosscheck.result import CrossCheck
+
+_ONE_AT_A_TIME = threading.Lock()
 
 type Outcome = dict[str, float | str]
 
@@ -34,20 +38,35 @@ def _over_priors(
     result = robust_bayes_factor(data, priors)
     outcome: Outcome = {"log_lower": result.log_lower, "log_upper": result.log_upper}
     if method != "closed_form":
-        check = _crosscheck(data, priors, methods=method, rng=rngs[1])
-        outcome |= {
-            "max_abs_diff": check.max_abs_diff[method],
-            "max_mcse": float(check.dataset["mcse"].max()),
-            "verdict": str(check.verdict),
-        }
+        outcome |= _checked(_crosscheck(data, priors, methods=method, rng=rngs[1]))
     return outcome
+
+
+def _checked(check: "CrossCheck") -> Outcome:
+    gap, mcse = max(check.max_abs_diff.values()), float(check.dataset["mcse"].max())
+    return {"max_abs_diff": gap, "max_mcse": mcse, "verdict": str(check.verdict)}
+
+
+def _own_models(study: Study, n: int, effect: float, analysis: str, method: str, *rngs: np.random.Generator) -> Outcome:
+    from bfcheck.validation.study.models import unpacked
+
+    pair, simulate, claim = unpacked(study.packed_models)
+    pair = simulate(n, effect, rngs[0]) if simulate else pair
+    checked = method == "crosscheck"
+    result = robust_bayes_factor(
+        pair, study.model_priors[analysis], rng=rngs[1], method="bridge" if checked else method, progress=False
+    )
+    outcome: Outcome = {"log_lower": result.log_lower, "log_upper": result.log_upper, "mcse": result.mcse}
+    if not result.reliable:
+        return outcome | {"error": f"Unreliable: {failures(result.diagnostics)[0]}"}
+    return outcome | (_checked(_crosscheck(result, claim=claim, rng=rngs[1])) if checked else {})
 
 
 def _regression(
     design: str, n: int, effect: float, hypothesis: str, method: str, *rngs: np.random.Generator
 ) -> Outcome:
     """Independent standard normal predictors, each with the slope `effect`, and noise of variance 1."""
-    from bfcheck.closed_form.informative.evaluation import informative
+    from bfcheck.analysis.informative import informative
     from bfcheck.problems.data.regression import LinearModel
 
     names = predictors(hypothesis)
@@ -70,6 +89,10 @@ def run_cell(study: Study, index: int) -> Outcome:
     ]
     try:
         with single_threaded():
+            if study.models:
+                # PyTensor's rewrites keep global state, and a Dask worker runs cells in threads.
+                with _ONE_AT_A_TIME:
+                    return _own_models(study, n, effect, analysis, method, *rngs)
             return (_regression if study.regression else _over_priors)(
                 design, n, effect, study.analyses[analysis], method, *rngs
             )

@@ -4,7 +4,6 @@ import json
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from bfcheck.validation.study.workers import run_cells
 
 def _claim_folder(folder: Path, spec: Study) -> None:
     """Start a study here, or make sure that the one already here is the same."""
-    manifest, wanted = folder / "study.json", asdict(spec)
+    manifest, wanted = folder / "study.json", spec.description
     if not manifest.exists():
         if (folder / "results.nc").exists() or any((folder / "cells").glob("*")):
             raise InputError(f"{str(folder)!r} holds results that are not this study's. Choose another --out.")
@@ -33,8 +32,8 @@ def _claim_folder(folder: Path, spec: Study) -> None:
         stored = json.loads(manifest.read_bytes())
         require_known_format(stored["format_version"], f"The study in {str(folder)!r}")
         # Compared as text, because the order of the analyses decides each cell's place.
-        changed = [key for key in wanted if json.dumps(wanted[key]) != json.dumps(stored["study"][key])]
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+        changed = [key for key in wanted if json.dumps(wanted[key]) != json.dumps(stored["study"].get(key))]
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError):
         changed = ["everything"]
     if changed:
         raise InputError(
@@ -55,13 +54,14 @@ def _finished(folder: Path, index: int) -> Outcome | None:
 
 def _gather(folder: Path, spec: Study) -> xr.Dataset:
     total = math.prod(spec.shape)
-    columns = {name: np.full(total, np.nan) for name in (REGRESSION_NUMBERS if spec.regression else INTERVAL_NUMBERS)}
+    numbers = REGRESSION_NUMBERS if spec.regression else (*INTERVAL_NUMBERS, *["mcse"] * bool(spec.models))
+    columns = {name: np.full(total, np.nan) for name in numbers}
     columns |= {name: np.full(total, "", dtype=object) for name in ("verdict", "error")}
     for index in range(total):
         for name, value in (_finished(folder, index) or {"error": "The cell's file is missing."}).items():
             columns[name][index] = value
     variables = {name: (list(spec.axes), values.reshape(spec.shape)) for name, values in columns.items()}
-    return xr.Dataset(variables, spec.axes, {"kind": "Study", "study": json.dumps(asdict(spec))})
+    return xr.Dataset(variables, spec.axes, {"kind": "Study", "study": json.dumps(spec.description)})
 
 
 def study(

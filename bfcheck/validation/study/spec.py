@@ -4,20 +4,23 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bfcheck.designs import STUDY_DESIGNS
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
-from bfcheck.problems.priors.protocol import PriorSet
+from bfcheck.problems.priors.protocol import PriorSet, as_set
+from bfcheck.problems.priors.settings import Hyperparameters, PriorScale, Setting
 from bfcheck.problems.priors.text import prior_from
-from bfcheck.support.checks import count, number, whole_seed
+from bfcheck.support.checks import count, number, refuse_unused, whole_seed
 from bfcheck.support.errors import InputError, choice
 
 MAX_CELLS = 1_000_000
 MAX_PREDICTORS = 50
-_KEYS = ("seed", "repetitions", "designs", "sizes", "effects", "methods", "prior_sets", "hypotheses")
+_KEYS = ("seed", "repetitions", "designs", "sizes", "effects", "methods", "prior_sets", "hypotheses", "models")
+
+_RECORDED = ("seed", "repetitions", "designs", "sizes", "effects", "methods", "analyses")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,15 @@ class Study:
     methods: list[str]
     #: For t-tests, each prior set's keywords; for regression, each hypothesis's text.
     analyses: dict[str, Any]
+    #: A user's own models: what identifies them, and they themselves with each set of priors.
+    models: str = ""
+    packed_models: bytes = field(default=b"", repr=False)
+    model_priors: Mapping[str, PriorSet] = field(default_factory=dict, repr=False)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """What a folder records of the study, in plain values."""
+        return {name: value for name, value in vars(self).items() if name in _RECORDED or (name == "models" and value)}
 
     @property
     def regression(self) -> bool:
@@ -84,10 +96,41 @@ def _axis(table: Mapping[str, Any], key: str, default: Any = None) -> list[Any]:
     return values
 
 
-def parse_study(table: Mapping[str, Any]) -> Study:
-    """Check a study given as a dictionary."""
-    for key in table:
-        choice(key, "key", _KEYS)
+def _model_priors(keywords: object) -> PriorSet:
+    """Hyperparameters by name, and stretches under `stretch`."""
+    if not isinstance(keywords, Mapping) or "stretch" not in keywords:
+        return as_set(keywords or Setting())
+    values = {name: each for name, each in keywords.items() if name != "stretch"}
+    return Hyperparameters(values) & PriorScale(keywords["stretch"]) if values else PriorScale(keywords["stretch"])
+
+
+def _of_models(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    from bfcheck.validation.study.models import packed
+
+    refuse_unused("with models", designs=table.get("designs"), hypotheses=table.get("hypotheses"))
+    identity, content, simulates, own = packed(table["models"], folder)
+    if not simulates:
+        refuse_unused(
+            "unless the models come from simulate(n, effect, rng)",
+            sizes=table.get("sizes"),
+            effects=table.get("effects"),
+        )
+    if not isinstance(sets := table.get("prior_sets", {"own": own}), Mapping) or not sets:
+        raise InputError("prior_sets must be a table with a name for each set.")
+    priors = {name: _model_priors(each) for name, each in sets.items()}
+    return {
+        "designs": ["models"],
+        "methods": [
+            choice(each, "method", ("bridge", "smc", "crosscheck")) for each in _axis(table, "methods", ["bridge"])
+        ],
+        "analyses": {name: repr(each) for name, each in priors.items()},
+        "models": identity,
+        "packed_models": content,
+        "model_priors": priors,
+    } | ({} if simulates else {"sizes": [0], "effects": [0.0]})
+
+
+def _of_designs(table: Mapping[str, Any]) -> dict[str, Any]:
     designs = [
         choice(each, "design", (*STUDY_DESIGNS, "regression")) for each in _axis(table, "designs", ["two-sample"])
     ]
@@ -104,14 +147,22 @@ def parse_study(table: Mapping[str, Any]) -> Study:
         )
     for analysis in analyses.values():
         (predictors if needed == "hypotheses" else prior_set)(analysis)
+    methods = [
+        choice(each, "method", ("closed_form", "bridge", "smc")) for each in _axis(table, "methods", ["closed_form"])
+    ]
+    return {"designs": designs, "methods": methods, "analyses": dict(analyses)}
+
+
+def parse_study(table: Mapping[str, Any], folder: Path = Path()) -> Study:
+    """Check a study given as a dictionary. A file of models is looked for in `folder`."""
+    for key in table:
+        choice(key, "key", _KEYS)
+    parts = _of_models(table, folder) if "models" in table else _of_designs(table)
+    if "sizes" not in parts:
+        parts["sizes"] = [count(each, "A size", minimum=2, limit=1e7) for each in _axis(table, "sizes")]
+        parts["effects"] = [number(each, "An effect", limit=1e6) for each in _axis(table, "effects")]
     study = Study(
-        whole_seed(table.get("seed", 0)),
-        count(table.get("repetitions", 1), "repetitions", limit=MAX_CELLS),
-        designs,
-        [count(each, "A size", minimum=2, limit=1e7) for each in _axis(table, "sizes")],
-        [number(each, "An effect", limit=1e6) for each in _axis(table, "effects")],
-        [choice(each, "method", ("closed_form", "bridge", "smc")) for each in _axis(table, "methods", ["closed_form"])],
-        dict(analyses),
+        whole_seed(table.get("seed", 0)), count(table.get("repetitions", 1), "repetitions", limit=MAX_CELLS), **parts
     )
     if (cells := math.prod(study.shape)) > MAX_CELLS:
         raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}. Split it.")
@@ -121,7 +172,7 @@ def parse_study(table: Mapping[str, Any]) -> Study:
 def read_study(path: Path) -> Study:
     """Read and check a TOML file."""
     try:
-        return parse_study(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return parse_study(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
     except OSError as error:
         raise InputError(f"Cannot read the study {str(path)!r}: {error.strerror}.") from None
     except (tomllib.TOMLDecodeError, UnicodeError) as error:

@@ -9,8 +9,8 @@ from scipy import linalg
 
 from bfcheck.models.density.model_density import ModelDensity
 from bfcheck.models.designs.informative.coordinates import coordinates, layers
+from bfcheck.models.designs.informative.masses import Part
 from bfcheck.models.designs.informative.model import KINDS, compiled_constrained
-from bfcheck.models.designs.informative.outside import Outside
 from bfcheck.models.designs.informative.summaries import Likelihood
 from bfcheck.models.estimators.bayes_factors import Decomposition
 from bfcheck.models.estimators.protocol import Family
@@ -45,14 +45,9 @@ class RegionIntegral(NamedTuple):
     log_constant: float
 
 
-def region_integral(
-    integrand: Integrand,
-    equalities: np.ndarray,
-    region: HalfSpaces,
-    outside: Outside | None = None,
-    pieces: Sequence[frozenset[int]] = (),
-) -> RegionIntegral:
-    """The integral over a region. With `outside`, over what the region has of that, shared among the `pieces`."""
+def region_integral(integrand: Integrand, part: Part) -> RegionIntegral:
+    """The integral over a part of the space, for a centred set of hypotheses."""
+    equalities, _, region, outside, pieces = part
     whiten, mean, select, likelihood = integrand
     nothing = np.zeros((0, len(mean)))
     likelihood = likelihood or Likelihood(nothing, np.zeros(0), np.zeros((0, 0)), np.zeros(0))

@@ -10,8 +10,6 @@ from bfcheck.problems.hypotheses.polyhedra import HalfSpaces
 
 # More pieces than this would take longer than anyone waits, unless they are the constraints of one hypothesis.
 _MOST_PIECES = 128
-# Draws for a rough share of the outside, which only chooses how to estimate it.
-_ROUGH_DRAWS = 4096
 
 
 class Outside:
@@ -68,8 +66,12 @@ class Outside:
         """Whether no two regions overlap, so that the outside is the whole less their sum."""
         return all(first.meet(second).empty for first, second in combinations(self.regions, 2))
 
-    def rough_share(self, mean: np.ndarray, cov: np.ndarray) -> float:
-        """The share of draws from a normal distribution that fall outside."""
-        draws = mean + np.random.default_rng(0).standard_normal((_ROUGH_DRAWS, len(mean))) @ np.linalg.cholesky(cov).T
-        broken = draws @ self.constraints.rows.T < self.constraints.bounds
-        return float(np.mean((broken @ self.owners.T > 0).all(axis=1)))
+    def log_weights(self, points: np.ndarray, pieces: Sequence[frozenset[int]] = ()) -> np.ndarray:
+        """-inf for a point that is not outside; else ln of its share in each of the `pieces` that hold it."""
+        broken = points @ self.constraints.rows.T < self.constraints.bounds
+        holders = sum((broken[:, sorted(each)].all(axis=1) for each in pieces), np.zeros(len(points)))
+        return np.where((broken @ self.owners.T > 0).all(axis=1), -np.log(holders.clip(1)), -np.inf)
+
+    def share_of(self, draws: np.ndarray) -> float:
+        """The share of some draws that fall outside."""
+        return float(np.mean(self.log_weights(draws) == 0))

@@ -1,0 +1,77 @@
+"""The table of informative hypotheses, from the logs of its columns, whichever prior they come from."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
+from bfcheck.support.display import Printable, exp, from_log, table
+
+#: The columns, and what a report calls them.
+TITLES = {"fit": "fit", "complexity": "complexity", "bf_u": "BF.u", "bf_c": "BF.c"} | {
+    f"pmp_{each}": f"PMP{each}" for each in "abc"
+}
+
+
+class HypothesisTable(Printable, ABC):
+    """Its rows are the hypotheses, then Hu, then Hc."""
+
+    @property
+    @abstractmethod
+    def set(self) -> HypothesisSet:
+        """The parsed hypotheses."""
+
+    @property
+    @abstractmethod
+    def log_table(self) -> dict[str, np.ndarray]:
+        """The natural log of each column."""
+
+    @property
+    def hypotheses(self) -> dict[str, str]:
+        """The text of each hypothesis by its label."""
+        return dict(zip(self.set.labels, self.set.texts))
+
+    @property
+    def log_bf_u(self) -> np.ndarray:
+        """ln BF of each hypothesis against the unconstrained one."""
+        return self.log_table["bf_u"][: len(self.hypotheses)]
+
+    @property
+    def log_bf_matrix(self) -> pd.DataFrame:
+        """ln BF of each row's hypothesis against each column's."""
+        return pd.DataFrame(self.log_bf_u[:, None] - self.log_bf_u, *[list(self.hypotheses)] * 2)
+
+    @property
+    def bf_matrix(self) -> pd.DataFrame:
+        """The Bayes factor of each row's hypothesis against each column's."""
+        return exp(self.log_bf_matrix)
+
+    def matrix_text(self) -> str:
+        """`bf_matrix` as a table, written from the logs so that no value overflows."""
+        rows = [[label, *(from_log(value, 4) for value in row)] for label, row in self.log_bf_matrix.iterrows()]
+        return table(["BF of row against column", *self.hypotheses], rows)
+
+    def _frame(self, **errors: np.ndarray) -> pd.DataFrame:
+        logs = self.log_table
+        columns = {name: exp(logs[name]) for name in TITLES}
+        columns |= {f"log_{name}": logs[name] for name in ("fit", "complexity", "bf_u", "bf_c")} | errors
+        return pd.DataFrame(np.column_stack(list(columns.values())), [*self.hypotheses, "Hu", "Hc"], list(columns))
+
+    def _table_lines(self, log_weights: np.ndarray, **more: Sequence[str]) -> list[str]:
+        labels = [*self.hypotheses, "Hu", "Hc"]
+        columns = [[from_log(value, 4) for value in self.log_table[name]] for name in TITLES]
+        lines = [
+            *(f"{label}: {text}" for label, text in self.hypotheses.items()),
+            table(("", *TITLES.values(), *more), zip(labels, *columns, *more.values())),
+            "BF.u and BF.c are the evidence for a hypothesis against Hu (no constraints) and against its complement.",
+        ]
+        if log_weights.any():
+            lines.append(
+                f"Prior weights: {', '.join(f'{label} {from_log(each)}' for label, each in zip(labels, log_weights))}"
+            )
+        if self.log_table["complexity"][-1] == -math.inf:
+            lines.append("Hc is empty: the hypotheses cover every possibility, so there is no PMPc.")
+        return lines

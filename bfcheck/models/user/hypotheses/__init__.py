@@ -1,0 +1,1 @@
+"""Informative hypotheses under a user's own model and prior."""
