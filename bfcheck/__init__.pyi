@@ -6,6 +6,8 @@ from .analysis.model_informative import ModelInformative as ModelInformative
 from .analysis.model_pair import ModelPair as ModelPair
 from .analysis.planning import Plan as Plan
 from .analysis.planning import plan as plan
+from .analysis.posterior import Posterior as Posterior
+from .analysis.posterior import posterior as posterior
 from .analysis.robust import RobustBayesFactor as RobustBayesFactor
 from .analysis.robust import robust_bayes_factor as robust_bayes_factor
 from .analysis.sequential import Sequential as Sequential
@@ -26,15 +28,20 @@ from .models.user.compare import Comparison as Comparison
 from .models.user.compare import compare as compare
 from .models.user.evidence import evidence as evidence
 from .models.user.result import Evidence as Evidence
+from .problems.data.correlation import Correlation as Correlation
 from .problems.data.estimates import Estimates as Estimates
 from .problems.data.means import RepeatedMeasures as RepeatedMeasures
 from .problems.data.means import TrimmedMeans as TrimmedMeans
+from .problems.data.printed import reported as reported
+from .problems.data.proportions import TwoProportions as TwoProportions
 from .problems.data.regression import LinearModel as LinearModel
 from .problems.data.regression import ModelComparison as ModelComparison
+from .problems.data.studies import Studies as Studies
 from .problems.data.t_test import Imputed as Imputed
 from .problems.data.t_test import OneSample as OneSample
 from .problems.data.t_test import TwoSample as TwoSample
 from .problems.imputation.impute import impute as impute
+from .problems.priors.correlation import StretchedBeta as StretchedBeta
 from .problems.priors.effect import Cauchy as Cauchy
 from .problems.priors.effect import Normal as Normal
 from .problems.priors.effect import StudentT as StudentT
@@ -50,6 +57,7 @@ from .problems.priors.settings import PriorScale as PriorScale
 from .report.page import write_report as write_report
 from .report.plots.agreement import plot_agreement as plot_agreement
 from .report.plots.calibration import plot_calibration as plot_calibration
+from .report.plots.posterior import plot_posterior as plot_posterior
 from .report.plots.regions import plot_regions as plot_regions
 from .report.plots.sensitivity import plot_sensitivity as plot_sensitivity
 from .report.plots.sequential import plot_sequential as plot_sequential

@@ -56,7 +56,9 @@ class Design:
     def plain_models(self, data: Data, prior: Member, likelihood: Callable[..., object] | None) -> "PlainModels":
         """The textbook PyMC models of H1 and H0."""
         if not self.plain_models_at:
-            raise InputError(f"ModelPair.of takes the data of a built-in design, but got {type(data).__name__}.")
+            raise InputError(
+                f"ModelPair.of has no plain models for {type(data).__name__}. Give one data set, or Studies."
+            )
         return _load(self.plain_models_at)(data, prior, likelihood)
 
     def evidences(self, cases: Sequence[tuple[Data, Member]], null: Null | None) -> "Samplable":
@@ -77,12 +79,51 @@ DESIGNS = (
     Design(
         data=("TwoSample", "OneSample", "Imputed"),
         priors=("Prior",),
-        studies=("two-sample", "one-sample", "paired"),
-        closed_form_at="closed_form.t_test.bayes_factor:TTest",
+        studies=("two-sample", "one-sample", "paired", "unequal-variances"),
+        closed_form_at="closed_form.t_test.bayes_factor:t_test",
         evidences_at="models.designs.t_test.evidences:t_test_evidences",
-        simulator_at="validation.calibration.t_test:TTestSimulator",
-        wording_at="report.wording.t_test:t_test_wording",
-        plain_models_at="models.designs.t_test.plain:plain_t_test",
+        simulator_at="validation.calibration.effects:EffectSimulator",
+        wording_at="report.wording.effects:effect_wording",
+        plain_models_at="models.designs.studies:plain_common_effect",
+    ),
+    Design(
+        data=("TwoProportions",),
+        priors=(),
+        studies=("proportions",),
+        closed_form_at="closed_form.proportions:proportions",
+        evidences_at="models.designs.studies:common_effect_evidences",
+        simulator_at="validation.calibration.effects:EffectSimulator",
+        wording_at="report.wording.effects:effect_wording",
+        plain_models_at="models.designs.studies:plain_common_effect",
+    ),
+    Design(
+        data=("Correlation",),
+        priors=("StretchedBeta",),
+        studies=("correlation",),
+        closed_form_at="closed_form.correlation:CorrelationTest",
+        evidences_at="models.designs.studies:common_effect_evidences",
+        simulator_at="validation.calibration.effects:EffectSimulator",
+        wording_at="report.wording.effects:effect_wording",
+        plain_models_at="models.designs.studies:plain_common_effect",
+    ),
+    Design(
+        data=("Studies",),
+        priors=(),
+        studies=(),
+        closed_form_at="closed_form.studies:common_effect",
+        evidences_at="models.designs.studies:common_effect_evidences",
+        simulator_at="validation.calibration.effects:EffectSimulator",
+        wording_at="report.wording.effects:effect_wording",
+        plain_models_at="models.designs.studies:plain_common_effect",
+    ),
+    Design(
+        data=("Replicated",),
+        priors=(),
+        studies=(),
+        closed_form_at="closed_form.studies:ReplicationTest",
+        evidences_at="models.designs.studies:common_effect_evidences",
+        simulator_at="validation.calibration.effects:EffectSimulator",
+        wording_at="report.wording.effects:effect_wording",
     ),
     Design(
         data=("ModelComparison",),

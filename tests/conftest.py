@@ -26,12 +26,19 @@ def outside_data(name, **options):
     return pd.read_csv(path, **options)
 
 
-def t_test_case(case):
+def prior_of(case):
     spec = dict(case["prior"])
-    prior = (bf.Normal if spec.pop("family") == "normal" else bf.StudentT)(**spec)
+    return (bf.Normal if spec.pop("family") == "normal" else bf.StudentT)(**spec)
+
+
+def sample_of(case):
     if case["m"] is None:
-        return bf.OneSample.from_t(case["t"], case["n"]), prior
-    return bf.TwoSample.from_t(case["t"], case["n"], case["m"]), prior
+        return bf.OneSample.from_t(case["t"], case["n"])
+    return bf.TwoSample.from_t(case["t"], case["n"], case["m"])
+
+
+def t_test_case(case):
+    return sample_of(case), prior_of(case)
 
 
 @pytest.fixture

@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from bfcheck.analysis.described import Described
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
+from bfcheck.problems.data.printed import as_data
 from bfcheck.problems.data.protocol import Data
+from bfcheck.problems.priors.effect import Mixture
 from bfcheck.problems.priors.null import Null
-from bfcheck.problems.priors.protocol import Box, Member, as_set
+from bfcheck.problems.priors.protocol import Box, Member, PriorSet, as_set
 from bfcheck.problems.priors.settings import Setting
 from bfcheck.support.checks import Numbers, Seed, numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
@@ -41,7 +44,7 @@ def as_variables(**values: Numbers) -> dict[str, tuple[list[str], Numbers]]:
 
 
 @dataclass(frozen=True, repr=False)
-class BayesFactor(Printable):
+class BayesFactor(Described, Printable):
     """The evidence for H1 against H0 under one prior, as `bayes_factor` returns it.
 
     Attributes
@@ -51,6 +54,9 @@ class BayesFactor(Printable):
         The Monte Carlo standard error of `log_bf10`; 0 for a formula.
     reliable : bool
         False if one of the `diagnostics` failed.
+    posterior : Posterior or None
+    unequal_variances : BayesFactor or None
+        For two groups whose data favour unequal variances, the Bayes factor under those.
     method : str
         How it was estimated; empty for a formula.
     """
@@ -63,6 +69,13 @@ class BayesFactor(Printable):
     diagnostics: tuple[Diagnostic, ...] = ()
     method: str = ""
     _closed_form: ClosedForm = field(compare=False, kw_only=True)
+
+    @property
+    def _set(self) -> PriorSet | None:
+        return None if np.ndim(self.log_bf10) or isinstance(self.prior, Mixture) else self.prior.span()
+
+    def _again(self, data: Data) -> "BayesFactor":  # type: ignore[override]
+        return bayes_factor(data, self.prior, null=self.null)
 
     @property
     def bf10(self) -> Numbers:
@@ -97,19 +110,22 @@ class BayesFactor(Printable):
         )
 
     def summary(self) -> str:
-        lines = ["Bayes factor", *self.data.setting(self.null), f"Prior: {self.prior}"]
+        lines = ["Bayes factor", *self._setting_lines(), f"Prior: {self.prior}"]
         if np.ndim(self.log_bf10):
             return "\n".join([*lines, f"ln BF10 = {np.array2string(self.log_bf10, precision=4, threshold=12)}"])
         value = self.log_bf10
         lines.append(f"{both_ways(value, value)}   ln BF10 = {value:.4f}")
-        return "\n".join(lines + error_lines(self.method, self.mcse, self.diagnostics))
+        if other := self.unequal_variances:
+            lines.append(self._variances_line(both_ways(other.log_bf10, other.log_bf10)))
+        return "\n".join(lines + self._effect_lines() + error_lines(self.method, self.mcse, self.diagnostics))
 
 
 def bayes_factor(
-    data: Data,
+    data: Data | str,
     prior: Member | Mapping[str, float] | None = None,
     *,
     null: Sequence[float] | None = None,
+    given: object = None,
     rng: Seed = None,
     method: str | None = None,
     target_mcse: float | None = None,
@@ -119,11 +135,14 @@ def bayes_factor(
 
     Parameters
     ----------
-    data : TwoSample, OneSample, Imputed, ModelComparison or ModelPair
-    prior : Normal, StudentT or Cauchy; for a model comparison GPrior, JZS or NormalInverseGamma
+    data : TwoSample, OneSample, Imputed, TwoProportions, Correlation, Studies, ModelComparison or ModelPair
+        Or a result as a paper prints it, such as "r(28) = .62".
+    prior : Normal, StudentT or Cauchy; StretchedBeta; for a model comparison GPrior, JZS or NormalInverseGamma
         Arrays in the data and the prior broadcast. A ModelPair needs none, and takes values for its hyperparameters.
     null : (lower, upper), optional
         Test the prior inside this interval (H0) against the prior outside it (H1), in place of delta = 0.
+    given : optional
+        An original study. The result is then the replication Bayes factor, whose H1 is that study's posterior.
     rng : int or Generator, optional
     method, target_mcse, progress : optional
         For a ModelPair, as in `evidence`.
@@ -144,6 +163,7 @@ def bayes_factor(
     >>> round(bf.bayes_factor(bf.TwoSample.from_t(t=1.46, n=10, m=10), bf.Normal(mean=0.5, var=0.5)).bf10, 4)
     1.5071
     """
+    data = cast(Data, as_data(data, given))
     design, interval = design_of(data), Null.parse(null)
     if design.sampled and (prior is None or isinstance(prior, Mapping)):
         prior = cast(Member, as_set(prior or Setting()))

@@ -12,10 +12,11 @@ from bfcheck.models.user.bambi_models import unwrapped
 from bfcheck.models.user.distributions import model_text
 from bfcheck.models.user.fit import observed_text, observed_values
 from bfcheck.models.user.pair import Side, sides_of
+from bfcheck.models.user.tunable import hyperparameter_names
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import Box, Member, Priors, PriorSet, as_set
-from bfcheck.problems.priors.sets import Contaminated
+from bfcheck.problems.priors.sets import has_contamination
 from bfcheck.problems.priors.settings import Setting, SettingBox
 from bfcheck.support.errors import InputError
 
@@ -96,11 +97,20 @@ class ModelPair:
         box, names = cast(tuple[Box, tuple[str, ...]], self._family)
         return Setting(dict(zip(names, box.coordinates(prior))))
 
+    def for_claim(self, prior: Member) -> Member:
+        """A prior as a claim receives it."""
+        if isinstance(prior, Setting):
+            prior, models = Setting(prior, prior.stretched), [unwrapped(each, None)[0] for each in (self.h0, self.h1)]
+            prior.others = {
+                name: model[name].get_value()[()] for model in models for name in hyperparameter_names(model)
+            }
+        return prior
+
     def require_testable(self, priors: PriorSet, null: Null | None) -> None:
         """Refuse priors that say nothing of these models."""
         if null is not None:
             raise InputError("A pair of models has h0 as its null. Leave out null=.")
-        for box in [priors] if isinstance(priors, Contaminated) else priors.boxes():
+        for box in [priors] if has_contamination(priors) else priors.boxes():
             if not isinstance(box, SettingBox) and not self._is_of_family(box):
                 raise InputError(f"This pair of models goes with Hyperparameters or PriorScale, and not {box}.")
 

@@ -15,7 +15,7 @@ from bfcheck.problems.data.t_test import T_TESTS, Sample, sample_from_t
 from bfcheck.problems.priors.effect import Prior
 from bfcheck.problems.priors.protocol import Priors, PriorSet, as_set
 from bfcheck.problems.simulation import draw_effects
-from bfcheck.support.checks import Seed, count, generator, number
+from bfcheck.support.checks import Seed, count, generator, number, refuse_unused
 from bfcheck.support.display import Printable
 from bfcheck.support.errors import InputError, choice
 
@@ -35,6 +35,8 @@ class Plan(Printable):
         The smallest size of each group at which the interval passes `threshold` with the wanted probability.
     probability, mcse : float
         The simulated probability at that size, and its standard error.
+    misleading, misleading_mcse : float
+        The probability at that size that the whole interval passes the threshold for the wrong hypothesis.
     curve : dict
         The probability at each size that was tried.
     """
@@ -48,10 +50,14 @@ class Plan(Printable):
     favouring: str
     effect: float | Prior
     priors: PriorSet
-    #: Data of size n whose interval only just passes.
+    #: Data of size n whose interval only just passes, or comes nearest to it.
     borderline: Sample
     #: The simulated probability at each size that the search tried.
     curve: dict[int, float]
+    misleading: float
+    misleading_mcse: float
+    #: Whether the size was given, and not sought.
+    fixed: bool = False
 
     @property
     def subject(self) -> dict[str, object]:
@@ -62,7 +68,10 @@ class Plan(Printable):
         """Return the plan and the sizes tried as a dataset."""
         import xarray as xr
 
-        numbers = {name: getattr(self, name) for name in ("n", "n_mcse", "probability", "mcse", "threshold")}
+        numbers = {
+            name: getattr(self, name)
+            for name in ("n", "n_mcse", "probability", "mcse", "threshold", "misleading", "misleading_mcse")
+        }
         return xr.Dataset({**numbers, "curve": ("size", list(self.curve.values()))}, {"size": list(self.curve)})
 
     def summary(self) -> str:
@@ -70,9 +79,11 @@ class Plan(Printable):
         factor = "BF10" if self.favouring == "H1" else "BF01"
         return (
             f"Planned sample size\nPrior: {self.priors}\nTrue effect: {self.effect}\n"
-            f"n = {self.n:,} {unit} (simulation standard error {self.n_mcse:.2g})\n"
+            f"n = {self.n:,} {unit}{'' if self.fixed else f' (simulation standard error {self.n_mcse:.2g})'}\n"
             f"{factor} then exceeds {self.threshold:g} under every prior in the set with probability "
-            f"{self.probability:.3f} ± {self.mcse:.3f}."
+            f"{self.probability:.3f} ± {self.mcse:.3f}.\n"
+            f"Evidence as strong for the wrong hypothesis has probability {self.misleading:.4f} ± "
+            f"{self.misleading_mcse:.4f}."
         )
 
 
@@ -106,7 +117,8 @@ def plan(
     *,
     effect: float | Prior,
     threshold: float = 10.0,
-    probability: float = 0.8,
+    probability: float | None = None,
+    n: int | None = None,
     design: str = "two-sample",
     simulations: int = 20_000,
     rng: Seed = None,
@@ -123,7 +135,9 @@ def plan(
     design : {"two-sample", "one-sample", "paired"}
         Two groups are planned at equal sizes.
     threshold, probability : float
-        The Bayes factor to pass, and the wanted chance of passing it.
+        The Bayes factor to pass, and the wanted chance of passing it, 0.8 by default.
+    n : int, optional
+        A fixed size, at which to give that chance.
     simulations : int
     rng : int or Generator, optional
 
@@ -144,6 +158,10 @@ def plan(
     """
     priors, design = as_set(priors), choice(design, "design", T_TESTS)
     level = math.log(number(threshold, "threshold", minimum=1))
+    if fixed := n is not None:
+        refuse_unused("at a fixed size", probability=probability)
+        n = count(n, "n", minimum=2, limit=MAX_N)
+    probability = 0.8 if probability is None else probability
     if not 0 < number(probability, "probability") < 1:
         raise InputError(f"probability must lie between 0 and 1, but it is {probability:g}.")
     simulations = count(simulations, "simulations", minimum=100, limit=1e7)
@@ -154,30 +172,46 @@ def plan(
     noise, quantiles = random.standard_normal(simulations), random.random(simulations)
     curve: dict[int, float] = {}
 
-    def passes(t: np.ndarray, n: int) -> np.ndarray:
-        result = robust_bayes_factor(sample_from_t(design, t, n), priors)
-        return result.log_lower > level if for_h1 else result.log_upper < -level
+    def passing(n: int, for_h1: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The simulated t values at a size, and which of them pass for a hypothesis."""
+
+        def passes(t: np.ndarray) -> np.ndarray:
+            result = robust_bayes_factor(sample_from_t(design, t, n), priors)
+            return result.log_lower > level if for_h1 else result.log_upper < -level
+
+        _, df, n_eff = statistic(sample_from_t(design, 0.0, n))
+        t = np.sort((noise + math.sqrt(n_eff) * effects) / np.sqrt(special.chdtri(df, quantiles) / df)).clip(
+            -1e12, 1e12
+        )
+        return t, _passing(t, passes)
 
     @cache
     def least_passing_t(n: int) -> float:
-        _, df, n_eff = statistic(sample_from_t(design, 0.0, n))
-        t = np.sort((noise + math.sqrt(n_eff) * effects) / np.sqrt(special.chdtri(df, quantiles) / df))
-        passed = t[_passing(t.clip(-1e12, 1e12), lambda some: passes(some, n))]
-        curve[n] = len(passed) / simulations
-        return float(passed[(abs(passed) if for_h1 else -abs(passed)).argmin()]) if len(passed) else math.nan
+        t, passed = passing(n, for_h1)
+        curve[n], strength = float(passed.mean()), abs(t) if for_h1 else -abs(t)
+        return float(t[passed][strength[passed].argmin()] if passed.any() else t[strength.argmax()])
+
+    def chance(n: int) -> float:
+        least_passing_t(n)
+        return curve[n]
 
     def size_for(wanted: float) -> int | None:
-        return _smallest(lambda n: not math.isnan(least_passing_t(n)) and curve[n] >= wanted)
+        return _smallest(lambda n: chance(n) >= max(wanted, 1 / simulations))
 
-    if (n := size_for(probability)) is None:
+    def error(share: float) -> float:
+        """Never 0, since an event that no simulation met may still occur."""
+        return math.sqrt(max(share * (1 - share), 1 / simulations) / simulations)
+
+    if n is None and (n := size_for(probability)) is None:
         raise InputError(
             f"No size up to {MAX_N:,} passes {threshold:g} with probability {probability:g}; the best is "
             f"{max(curve.values()):.3f}. Lower the goal, or narrow the set to priors that can gain the evidence."
         )
-    mcse = math.sqrt(probability * (1 - probability) / simulations)
-    n_mcse = ((size_for(probability + 2 * mcse) or math.inf) - (size_for(probability - 2 * mcse) or n)) / 4
-    borderline = sample_from_t(design, least_passing_t(n), n)
-    favouring = "H1" if for_h1 else "H0"
+    mcse, n_mcse = error(chance(n) if fixed else probability), 0.0
+    if not fixed:
+        n_mcse = ((size_for(probability + 2 * mcse) or math.inf) - (size_for(probability - 2 * mcse) or n)) / 4
+    borderline, misleading = sample_from_t(design, least_passing_t(n), n), float(passing(n, not for_h1)[1].mean())
+    goal = threshold, "H1" if for_h1 else "H0", effect, priors
     return Plan(
-        n, n_mcse, curve[n], mcse, threshold, favouring, effect, priors, borderline, dict(sorted(curve.items()))
+        n, n_mcse, curve[n], mcse, *goal, borderline, dict(sorted(curve.items())), misleading, error(misleading), fixed
     )

@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from bfcheck.analysis.bayes_factor import as_variables, error_lines, error_variables
+from bfcheck.analysis.described import Described
 from bfcheck.closed_form.bounds.exceedance import Exceedance, exceedance
 from bfcheck.closed_form.bounds.extremes import Extremes, extremes
 from bfcheck.closed_form.bounds.surface import influence, surface
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
+from bfcheck.problems.data.printed import as_data
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import Box, Priors, PriorSet, as_set
@@ -33,7 +35,7 @@ _MOST_SEARCHES = 6
 
 
 @dataclass(frozen=True, repr=False)
-class RobustBayesFactor(Printable):
+class RobustBayesFactor(Described, Printable):
     """The smallest and largest BF10 over a set of priors, as `robust_bayes_factor` returns them.
 
     Attributes
@@ -49,6 +51,9 @@ class RobustBayesFactor(Printable):
         The larger Monte Carlo standard error of the two ends in ln BF; 0 for a formula.
     reliable : bool
         False if one of the `diagnostics` failed.
+    posterior : Posterior or None
+    unequal_variances : RobustBayesFactor or None
+        For two groups whose data favour unequal variances, the interval under those. `reading` allows for it.
     method : str
         How it was estimated; empty for a formula.
     """
@@ -63,6 +68,20 @@ class RobustBayesFactor(Printable):
     method: str
     _closed_form: ClosedForm = field(compare=False)
     _extremes: Extremes = field(compare=False)
+
+    @property
+    def _set(self) -> PriorSet | None:
+        return None if self.data.shape else self.priors
+
+    def _again(self, data: Data) -> "RobustBayesFactor":  # type: ignore[override]
+        return robust_bayes_factor(data, self.priors, null=self.null)
+
+    @property
+    def log_range(self) -> tuple[Numbers, Numbers]:
+        """The interval of ln BF10 that is read. It takes in unequal variances if the data favour those."""
+        if (other := self.unequal_variances) is None:
+            return self.log_lower, self.log_upper
+        return min(self.log_lower, other.log_lower), max(self.log_upper, other.log_upper)
 
     @property
     def lower(self) -> Numbers:
@@ -114,8 +133,8 @@ class RobustBayesFactor(Printable):
         """Either "favours H1" or "favours H0" if every prior in the set does, else "ambiguous"; or "unreliable"."""
         if not self.reliable:
             return "unreliable"
-        noise = _CLEAR_OF_NOISE * self.mcse
-        words = np.select([self.log_lower > noise, self.log_upper < -noise], ["favours H1", "favours H0"], "ambiguous")
+        noise, (low, high) = _CLEAR_OF_NOISE * self.mcse, self.log_range
+        words = np.select([low > noise, high < -noise], ["favours H1", "favours H0"], "ambiguous")
         return words if words.ndim else str(words)
 
     def posterior_odds(self, prior_odds: Range = 1.0) -> tuple[Numbers, Numbers]:
@@ -141,22 +160,28 @@ class RobustBayesFactor(Printable):
         ends = {"prior_at_lower": self.prior_at_lower, "prior_at_upper": self.prior_at_upper}
         texts = {name: np.vectorize(repr)(prior) for name, prior in ends.items()}
         variables = as_variables(log_lower=self.log_lower, log_upper=self.log_upper, **texts)
+        if other := self.unequal_variances:
+            variables |= as_variables(unequal_log_lower=other.log_lower, unequal_log_upper=other.log_upper)
         surfaces = {"surface": self.surface} | ({"surface_mcse": self.surface_mcse} if self.method else {})
-        return xr.Dataset(variables | error_variables(self.method, self.mcse, self.reliable) | surfaces)
+        dataset = xr.Dataset(variables | error_variables(self.method, self.mcse, self.reliable) | surfaces)
+        return dataset.merge(self.posterior.to_dataset()) if self.posterior else dataset
 
     def _in_words(self) -> str:
+        low, high = self.log_range
         if self.reading == "favours H1":
-            return f"The data favour H1 by at least {bound_from_log(self.log_lower, upper=False)} to 1."
+            return f"The data favour H1 by at least {bound_from_log(low, upper=False)} to 1."
         if self.reading == "favours H0":
-            return f"The data favour H0 by at least {bound_from_log(-self.log_upper, upper=False)} to 1."
+            return f"The data favour H0 by at least {bound_from_log(-high, upper=False)} to 1."
         if self.reading == "unreliable":
             return "A diagnostic failed, so these numbers support no conclusion."
-        if self.log_lower > 0 or self.log_upper < 0:
+        if low > 0 or high < 0:
             return "The interval's end lies within the Monte Carlo error of 1."
+        if self.unequal_variances and (self.log_lower > 0 or self.log_upper < 0):
+            return "The conclusion rests on equal variances, which the data speak against."
         return "The data do not favour the same hypothesis under every prior in the set."
 
     def summary(self) -> str:
-        lines = ["Robust Bayes factor", *self.data.setting(self.null), f"Prior: {self.priors}"]
+        lines = ["Robust Bayes factor", *self._setting_lines(), f"Prior: {self.priors}"]
         if self.data.shape:
             ends = [np.array2string(end, precision=4, threshold=12) for end in (self.log_lower, self.log_upper)]
             return "\n".join([*lines, f"ln BF10 from {ends[0]}", f"          to {ends[1]}"])
@@ -164,11 +189,13 @@ class RobustBayesFactor(Printable):
         lines.append(both_ways(low, high))
         if low < high:
             lines += [f"  lowest at  {self.prior_at_lower}", f"  highest at {self.prior_at_upper}"]
-        if self._closed_form.costly and len(self.influence) > 1:
+        if other := self.unequal_variances:
+            lines.append(self._variances_line(both_ways(other.log_lower, other.log_upper)))
+        if (self.method or (isinstance(self.priors, Box) and len(self.priors.wide) > 2)) and len(self.influence) > 1:
             moves = ", ".join(f"{name} {size:.2g}" for name, size in self.influence.items())
             lines.append(f"{next(iter(self.influence))} matters most. Each moves ln BF10 on average by: {moves}.")
         lines.append(f"Reading: {self.reading}. {self._in_words()}")
-        return "\n".join(lines + error_lines(self.method, self.mcse, self.diagnostics))
+        return "\n".join(lines + self._effect_lines() + error_lines(self.method, self.mcse, self.diagnostics))
 
 
 def interval_over(closed_form: ClosedForm, data: Data, priors: PriorSet, null: Null | None) -> RobustBayesFactor:
@@ -187,10 +214,11 @@ def interval_over(closed_form: ClosedForm, data: Data, priors: PriorSet, null: N
 
 
 def robust_bayes_factor(
-    data: Data,
+    data: Data | str,
     priors: Priors,
     *,
     null: Sequence[float] | None = None,
+    given: object = None,
     rng: Seed = None,
     method: str | None = None,
     target_mcse: float | None = None,
@@ -200,12 +228,13 @@ def robust_bayes_factor(
 
     Parameters
     ----------
-    data : TwoSample, OneSample, Imputed, ModelComparison or ModelPair
+    data
+        As in `bayes_factor`.
     priors : NormalSet, StudentTSet, CauchySet, Contaminated, or a list or dictionary of priors and sets
         For a model comparison, a regression prior with an interval of scales. For a ModelPair, Hyperparameters or
         PriorScale.
-    null : (lower, upper), optional
-        An interval null, as in `bayes_factor`.
+    null, given : optional
+        An interval null, and an original study, as in `bayes_factor`.
     rng : int or Generator, optional
     method, target_mcse, progress : optional
         For a ModelPair, as in `evidence`. The target holds for every prior in the set.
@@ -228,6 +257,7 @@ def robust_bayes_factor(
     >>> round(result.lower, 4), round(result.upper, 4), result.reading
     (0.1794, 0.4248, 'favours H0')
     """
+    data = cast(Data, as_data(data, given))
     design, interval = design_of(data), Null.parse(null)
     prior_set = as_set(Setting() if priors is None and design.sampled else priors)
     data.require_testable(prior_set, interval)

@@ -139,5 +139,5 @@ def sequential(data: Sample, priors: Priors, *, null: Sequence[float] | None = N
     if isinstance(data, OneSample):
         prefixes = OneSample.from_summary(mean=means[0], sd=sds[0], n=sizes[0], mu=data.mu)
     else:
-        prefixes = TwoSample.from_summary(mean=tuple(means), sd=tuple(sds), n=tuple(sizes))
+        prefixes = TwoSample.from_summary(mean=tuple(means), sd=tuple(sds), n=tuple(sizes), equal_var=data.equal_var)
     return Sequential(data, steps + 1, sizes, robust_bayes_factor(prefixes, priors, null=null))

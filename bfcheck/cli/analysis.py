@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import secrets
 from argparse import Namespace
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import bfcheck as bf
 from bfcheck.analysis.bayes_factor import error_variables
 from bfcheck.cli.terminal import progress_display, say, say_json
-from bfcheck.support.checks import number, refuse_unused, whole_seed
+from bfcheck.support.checks import Range, number, refuse_unused, whole_seed
 from bfcheck.support.display import span
 from bfcheck.support.errors import InputError
 
@@ -41,6 +42,15 @@ def prepare(args: Namespace) -> None:
         refuse_unused("with --no-check", **{"--method": args.method, "--tolerance": args.tolerance})
     elif getattr(args, "tolerance", None) is not None:
         number(args.tolerance, "--tolerance", minimum=0, strict=True)
+    # A result as a paper prints it may stand in a file's place.
+    text = getattr(args, "file", None) or ""
+    args.printed = (
+        text
+        if hasattr(args, "given") and re.search(r"=|\d (vs|versus|and)\.? \d", text) and not os.path.exists(text)
+        else None
+    )
+    if args.printed:
+        args.file = None
     if hasattr(args, "na") and not args.file:
         refuse_reading_options(args)
     taken = [Path(args.file)] if getattr(args, "file", None) else []
@@ -65,6 +75,23 @@ def read(args: Namespace, **columns: Any) -> "pd.DataFrame":
     return bf.read_table(args.file, **columns, **reading_options(args))
 
 
+def printed[T](args: Namespace, kind: type[T], n: Range | None = None, design: str | None = None) -> T:
+    """The data of the printed result that stands in a file's place."""
+    if not isinstance(data := bf.reported(args.printed, n, design), kind):
+        raise InputError(f"{args.printed!r} is not a result of this command: it reads as {data}. See 'bfcheck --help'.")
+    return data
+
+
+def _effect_fields(result: "bf.RobustBayesFactor") -> dict[str, object]:
+    fields: dict[str, object] = {"descriptives": result.descriptives}
+    if effect := result.posterior:
+        fields["posterior"] = {"median": effect.median, "interval": effect.interval()}
+    if other := result.unequal_variances:
+        ends = {name: getattr(other, name) for name in ("log_lower", "log_upper", "lower", "upper")}
+        fields["unequal_variances"] = ends | {"log_bf_variances": result.log_bf_variances} | _effect_fields(other)
+    return fields
+
+
 def robust_fields(args: Namespace, result: "bf.RobustBayesFactor") -> tuple[dict[str, object], list[str]]:
     """A robust Bayes factor as JSON fields, and the lines that answer --prior-odds and --exceeds."""
     fields: dict[str, object] = {
@@ -72,6 +99,7 @@ def robust_fields(args: Namespace, result: "bf.RobustBayesFactor") -> tuple[dict
     }
     fields |= {name: repr(getattr(result, name)) for name in ("data", "priors", "prior_at_lower", "prior_at_upper")}
     fields |= error_variables(result.method, result.mcse, result.reliable) | {"method": result.method or "closed form"}
+    fields |= _effect_fields(result)
     lines = []
     if args.prior_odds is not None:
         fields["posterior_odds"] = result.posterior_odds(args.prior_odds)

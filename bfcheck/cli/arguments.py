@@ -66,8 +66,8 @@ def _output_options(parser: argparse.ArgumentParser, *, check: bool = True) -> N
     add("--json", action="store_true", help="write one JSON value and nothing else")
 
 
-def _prior_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("prior on the effect size (one value is precise, two are an interval)").add_argument
+def _prior_options(parser: argparse.ArgumentParser, effect: str = "effect size") -> None:
+    add = parser.add_argument_group(f"prior on the {effect} (one value is precise, two are an interval)").add_argument
     add("--prior", choices=["normal", "cauchy", "t"], help="the family; by default it follows from the options given")
     add("--mean", **_ONE_OR_TWO, help="of a normal prior")
     add("--sd", **_ONE_OR_TWO, help="of a normal prior")
@@ -91,14 +91,27 @@ def _reading_options(add: Callable[..., object]) -> None:
     add("--prior-odds", **_ONE_OR_TWO, help="of H1 to H0, to give posterior odds")
 
 
+def _group_options(add: Callable[..., object]) -> None:
+    add("--group", metavar="COLUMN", help="the column of group labels")
+    add("--groups", nargs=2, metavar=("X", "Y"), help="the two labels; a positive effect means that X is higher")
+
+
+def _effect_options(parser: argparse.ArgumentParser) -> Callable[..., object]:
+    add = parser.add_argument_group("analysis").add_argument
+    add("--null", type=float, nargs=2, metavar=("LOW", "HIGH"), help="test this interval against its complement")
+    add("--given", metavar="RESULT", help="an original study, such as 't(38) = 2.1, n = 20/20', that this replicates")
+    _reading_options(add)
+    return add
+
+
 def _t_test(parser: argparse.ArgumentParser, design: str) -> None:
-    add = parser.add_argument_group("data: a file, a t value, or summaries").add_argument
-    add("file", nargs="?", metavar="FILE", help=_FORMATS)
-    if design != "paired":
-        add("--outcome", metavar="COLUMN", help="the column of values")
-    if design == "two-sample":
-        add("--group", metavar="COLUMN", help="the column of group labels")
-        add("--groups", nargs=2, metavar=("X", "Y"), help="the two labels; delta > 0 means that X is higher")
+    add: Callable[..., object] = parser.add_argument_group("data: a file, a t value, or summaries").add_argument
+    add("file", nargs="?", metavar="FILE", help=f"{_FORMATS}; or a result such as 't(38) = 2.10'")
+    add("--outcome", metavar="COLUMN", help="the column of values")
+    if design != "one-sample":
+        _group_options(add)
+    if design == "paired":
+        add("--subject", metavar="COLUMN", help="with --outcome and --group: the column that pairs the rows")
     if design != "one-sample":
         add(
             "--columns",
@@ -117,12 +130,56 @@ def _t_test(parser: argparse.ArgumentParser, design: str) -> None:
             help=f"the {meaning}" + " of each group" * (design == "two-sample"),
         )
     _prior_options(parser)
-    add = parser.add_argument_group("analysis").add_argument
-    add("--null", type=float, nargs=2, metavar=("LOW", "HIGH"), help="test this interval against its complement")
+    add = _effect_options(parser)
     add("--sequential", action="store_true", help="give the interval after each observation")
-    _reading_options(add)
+    if design == "two-sample":
+        add("--unequal-variances", action="store_true", help="give each group a variance of its own")
     _imputation_options(add)
     parser.set_defaults(design=design, outcome=None, group=None, groups=None, columns=None, mu=0.0)
+    parser.set_defaults(subject=None, unequal_variances=False)
+
+
+def _proportions(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("data: a file, or counts").add_argument
+    add("file", nargs="?", metavar="FILE", help=f"{_FORMATS}; or a result such as '18/40 vs 9/40'")
+    add("--outcome", metavar="COLUMN", help="the column with two outcomes")
+    _group_options(add)
+    add("--success", metavar="LABEL", help="the outcome that counts (default 1, true or yes)")
+    add("--counts", metavar="COLUMN", help="how many trials each row stands for (default 1)")
+    add("--successes", type=float, nargs=2, metavar=("X", "Y"), help="in each group, with --n")
+    add("--n", type=float, nargs=2, metavar=("X", "Y"), help="the trials in each group")
+    _prior_options(parser, "log odds ratio, by default N(0, 1)")
+    _effect_options(parser)
+
+
+def _kappa_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("stretched beta prior on the correlation").add_argument
+    add("--kappa", **_ONE_OR_TWO, help="its width (default 1, which is uniform)")
+    add("--lower", type=float, help="cut the prior below this; 0 makes a one-sided test")
+    add("--upper", type=float, help="cut the prior above this")
+
+
+def _correlation(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("data: a file, or r").add_argument
+    add("file", nargs="?", metavar="FILE", help=f"{_FORMATS}; or a result such as 'r(28) = .62'")
+    add("--columns", nargs=2, metavar=("X", "Y"), help="the two columns")
+    add("--r", type=float, help="Pearson's r, with --n")
+    add("--n", type=float, help="the number of pairs")
+    _kappa_options(parser)
+    _effect_options(parser)
+
+
+def _studies(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("data: a file, or each study's result").add_argument
+    add("file", nargs="?", metavar="FILE", help="a row for each study, with columns t, n and m, or r and n, or result")
+    add("--result", action="append", metavar="TEXT", help="such as 't(38) = 2.1, n = 20/20'; repeat for each study")
+    add("--study", metavar="COLUMN", help="for a FILE of raw values: the column that names each row's study")
+    add("--outcome", metavar="COLUMN", help="with --study: the column of values")
+    _group_options(add)
+    add("--unequal-variances", action="store_true", help="with --group: give each group a variance of its own")
+    _prior_options(parser)
+    parser.add_argument("--kappa", **_ONE_OR_TWO, help="for correlations: the width of the stretched beta prior")
+    _effect_options(parser)("--replication", action="store_true", help="test the last study, given the others")
 
 
 def _regression(parser: argparse.ArgumentParser) -> None:
@@ -171,7 +228,8 @@ def _plan(parser: argparse.ArgumentParser) -> None:
     )
     add("--design", choices=["two-sample", "one-sample", "paired"], default="two-sample")
     add("--threshold", type=float, default=10.0, help="the Bayes factor to pass (default 10)")
-    add("--probability", type=float, default=0.8, help="the wanted chance of passing (default 0.8)")
+    add("--probability", type=float, help="the wanted chance of passing (default 0.8)")
+    add("--n", type=int, help="a fixed size of each group, at which to give that chance")
     _prior_options(parser)
 
 
@@ -197,6 +255,13 @@ def build_parser() -> argparse.ArgumentParser:
     for design, data in (("two-sample", "two groups"), ("one-sample", "one sample"), ("paired", "paired samples")):
         analyses.append(command(design, f"robust Bayes factor for {data}", "t_tests", "t_test"))
         _t_test(analyses[-1], design)
+    for name, data, options in (
+        ("proportions", "two proportions", _proportions),
+        ("correlation", "a correlation", _correlation),
+        ("studies", "several studies of one effect, or a replication", _studies),
+    ):
+        analyses.append(command(name, f"robust Bayes factor for {data}", "effects", name))
+        options(analyses[-1])
     analyses.append(
         command("regression", "informative hypotheses in regression, ANOVA or ANCOVA", "linear", "regression")
     )
@@ -215,10 +280,11 @@ def build_parser() -> argparse.ArgumentParser:
     _plan(own)
     _output_options(own)
 
-    own = command("calibrate", "test a t-test Bayes factor's calibration by simulation", "verification", "calibrate")
-    own.add_argument(
-        "--n", type=int, nargs="+", default=[20, 20], help="one size, or two for two groups (default 20 20)"
-    )
+    own = command("calibrate", "test a Bayes factor's calibration by simulation", "verification", "calibrate")
+    own.add_argument("--n", type=int, nargs="+", help="one size, or two for two groups (default 20 20)")
+    designs = ["unequal-variances", "proportions", "correlation"]
+    own.add_argument("--design", choices=designs, help="by default a t-test")
+    own.add_argument("--kappa", type=float, nargs=1, help="for a correlation: the width of the stretched beta prior")
     own.add_argument("--datasets", type=int, default=4000, help="how many to simulate (default 4000)")
     _prior_options(own)
     _output_options(own, check=False)

@@ -4,11 +4,12 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, cast
 
 import bfcheck as bf
-from bfcheck.cli.analysis import conclude, prepare, read, robust_fields
+from bfcheck.cli.analysis import conclude, prepare, printed, read, robust_fields
+from bfcheck.cli.priors import priors_of
 from bfcheck.problems.data.t_test import Imputed, Sample, sample_from_t
 from bfcheck.problems.priors.effect import Prior
-from bfcheck.problems.priors.protocol import Priors
-from bfcheck.problems.priors.text import parse_prior, prior_from, single_prior
+from bfcheck.problems.priors.text import parse_prior, single_prior
+from bfcheck.support.checks import refuse_unused
 from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,63 +27,59 @@ def _refuse_df_of_the_data(args: Namespace) -> None:
         )
 
 
-def priors_of(args: Namespace) -> Priors:
-    """The set of priors that the options describe."""
-    given = {name: getattr(args, name) for name in ("mean", "sd", "var", "loc", "scale", "df", "lower", "upper")}
-    given = {name: value for name, value in given.items() if value is not None}
-    priors: Priors
-    if args.expert:
-        if given or args.prior:
-            raise InputError("--expert gives whole priors, so it does not go with --prior, --mean and the like.")
-        priors = [parse_prior(text) for text in args.expert]
-    else:
-        family = "normal" if given.keys() & {"mean", "sd", "var"} else "t" if "df" in given else "cauchy"
-        if not (args.prior or given.keys() - {"lower", "upper"}):
-            raise InputError("Give a prior on the effect size, such as --mean 0 1 --sd 0.1 1, or --prior cauchy.")
-        priors = prior_from(args.prior or family, given)
-    return priors if args.epsilon is None else bf.Contaminated(priors, epsilon=args.epsilon)
-
-
 def _reported(args: Namespace) -> Sample:
-    if args.n is None or (args.t is None) == (args.means is None) or (args.means is None) != (args.sds is None):
+    if args.printed:
+        refuse_unused("beside a printed result", **{f"--{name}": getattr(args, name) for name in ("t", "means", "sds")})
+    elif args.n is None or (args.t is None) == (args.means is None) or (args.means is None) != (args.sds is None):
         raise InputError("Give the data as a FILE, as --t with --n, or as --means with --sds and --n.")
+    if args.unequal_variances and args.t is not None:
+        raise InputError("--unequal-variances needs each group's spread. Give --means, --sds and --n in place of --t.")
     if (
         args.outcome
         or args.group
         or args.groups
         or args.columns
+        or args.subject
         or args.impute is not None
-        or (args.mu and args.t is not None)
+        or (args.mu and args.means is None)
     ):
         raise InputError("Options that name or impute columns need a FILE, and a t value already includes --mu.")
+    if args.printed:
+        return printed(args, Sample, args.n, "unequal variances" if args.unequal_variances else args.design)
     if args.t is not None:
         return sample_from_t(args.design, args.t, *args.n)
     if args.design == "two-sample":
-        return bf.TwoSample.from_summary(mean=args.means, sd=args.sds, n=args.n)
+        return bf.TwoSample.from_summary(mean=args.means, sd=args.sds, n=args.n, equal_var=not args.unequal_variances)
     return bf.OneSample.from_summary(mean=args.means[0], sd=args.sds[0], n=args.n[0], mu=args.mu)
 
 
 def _sample(args: Namespace, frame: "pd.DataFrame") -> Sample:
+    if args.subject:
+        return bf.OneSample.from_frame(frame, args.outcome, args.group, args.subject, args.groups, mu=args.mu)
     if args.group:
-        return bf.TwoSample.from_frame(frame, args.outcome, args.group, args.groups)
+        return bf.TwoSample.from_frame(
+            frame, args.outcome, args.group, args.groups, equal_var=not args.unequal_variances
+        )
     if args.design == "one-sample":
         return bf.OneSample(frame[args.outcome], mu=args.mu)
     if args.design == "paired":
-        return bf.OneSample.paired(*(frame[name] for name in args.columns), mu=args.mu)
+        sample = bf.OneSample.paired(*(frame[name] for name in args.columns), mu=args.mu)
+        sample.conditions = tuple(args.columns)
+        return sample
     # The empty cells below the shorter column are not missing values.
-    return bf.TwoSample(
-        *(frame[name].loc[: frame[name].last_valid_index()] for name in args.columns), names=args.columns
-    )
+    x, y = (frame[name].loc[: frame[name].last_valid_index()] for name in args.columns)
+    return bf.TwoSample(x, y, not args.unequal_variances, names=args.columns)
 
 
 def _from_file(args: Namespace) -> tuple[Sample | Imputed, list[str]]:
     needs = {
         "two-sample": "--outcome with --group, or --columns X Y",
         "one-sample": "--outcome",
-        "paired": "--columns X Y",
+        "paired": "--columns X Y, or --outcome with --group and --subject",
     }
     long_form = args.outcome and (args.group or args.design == "one-sample") and not args.columns
-    if not (long_form or (args.columns and not (args.outcome or args.group or args.groups))):
+    long_form = long_form and (args.subject or args.design != "paired")
+    if not (long_form or (args.columns and not (args.outcome or args.group or args.groups or args.subject))):
         raise InputError(f"Name the file's columns: {needs[args.design]}.")
     if any(value is not None for value in (args.t, args.n, args.means, args.sds)):
         raise InputError("Give either a FILE, or --t, --n, --means and --sds, not both.")
@@ -94,7 +91,9 @@ def _from_file(args: Namespace) -> tuple[Sample | Imputed, list[str]]:
         raise InputError(
             "--auxiliary needs --impute, and two groups are imputed only in long form (--outcome, --group)."
         )
-    labels = [args.group] if args.group else []
+    if args.subject and args.impute is not None:
+        raise InputError("Paired data are imputed only in wide form. Give a column for each condition, with --columns.")
+    labels = [name for name in (args.group, args.subject) if name]
     frame = read(
         args, numbers=args.columns or [args.outcome], labels=labels, either=args.auxiliary, groups=args.groups or ()
     )
@@ -114,7 +113,9 @@ def t_test(args: Namespace) -> int:
     _refuse_df_of_the_data(args)
     priors = priors_of(args)
     data, lines = _from_file(args) if args.file else (_reported(args), [])
-    result = bf.robust_bayes_factor(data, priors, null=args.null)
+    if args.sequential:
+        refuse_unused("on a sequence", **{"--given": args.given})
+    result = bf.robust_bayes_factor(data, priors, null=args.null, given=args.given)
     fields, answers = robust_fields(args, result)
     sample = data.samples[0] if isinstance(data, bf.Imputed) else data
     fields |= {"effect": data.effect, "n": [int(size) for size in sample.sizes], "dropped": sample.dropped}
@@ -132,7 +133,10 @@ def plan(args: Namespace) -> int:
         effect: float | Prior = float(args.effect)
     except ValueError:
         effect = cast(Prior, single_prior(parse_prior(args.effect)))
-    options = {name: getattr(args, name) for name in ("threshold", "probability", "design")}
+    options = {name: getattr(args, name) for name in ("threshold", "probability", "design", "n")}
     result = bf.plan(priors_of(args), effect=effect, rng=args.seed, **options)
-    fields = {name: getattr(result, name) for name in ("n", "n_mcse", "probability", "mcse", "threshold", "favouring")}
+    fields = {
+        name: getattr(result, name)
+        for name in ("n", "n_mcse", "probability", "mcse", "threshold", "favouring", "misleading", "misleading_mcse")
+    }
     return conclude(args, result, fields, [])

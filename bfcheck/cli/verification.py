@@ -7,9 +7,10 @@ from pathlib import Path
 
 import bfcheck as bf
 from bfcheck.cli.analysis import EXIT_STATUS, prepare, reading_options, refuse_reading_options
-from bfcheck.cli.t_tests import priors_of
+from bfcheck.cli.priors import kappa_of, priors_of
 from bfcheck.cli.terminal import progress_display, say, say_json
 from bfcheck.problems.priors.text import single_prior
+from bfcheck.problems.simulation import template
 from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
 
@@ -17,10 +18,11 @@ from bfcheck.support.errors import InputError
 def calibrate(args: Namespace) -> int:
     """Run `calibrate`."""
     prepare(args)
-    if len(args.n) > 2:
+    sizes = args.n or ([20] if args.design == "correlation" else [20, 20])
+    if len(sizes) not in {None: (1, 2), "correlation": (1,)}.get(args.design, (2,)):
         raise InputError("--n takes one size, or two for two groups.")
-    m = args.n[1] if len(args.n) == 2 else None
-    result = bf.calibrate(single_prior(priors_of(args)), args.n[0], m, datasets=args.datasets, rng=args.seed)
+    prior = single_prior(kappa_of(args) if args.design == "correlation" else priors_of(args))
+    result = bf.calibrate(prior, comparison=template(args.design, *sizes), datasets=args.datasets, rng=args.seed)
     if args.save:
         bf.save(result, args.save, seed=args.seed)
     if args.json:

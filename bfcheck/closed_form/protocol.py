@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from bfcheck.problems.priors.protocol import Member, PriorSet
 from bfcheck.support.checks import Numbers
 from bfcheck.support.diagnostics import Diagnostic
 from bfcheck.support.errors import InputError
+
+if TYPE_CHECKING:
+    from bfcheck.closed_form.effects.integral import Likelihood
 
 
 class ClosedForm(ABC):
@@ -25,6 +28,8 @@ class ClosedForm(ABC):
     costly = False
     #: How the values were estimated, in words. Empty for a formula or quadrature.
     method = ""
+    #: That of the one effect, if the design has one and its posterior can be given.
+    likelihood: "Likelihood | None" = None
 
     @abstractmethod
     def log_bf10(self, prior: Any, cases: np.ndarray | None = None) -> Numbers:
@@ -33,6 +38,10 @@ class ClosedForm(ABC):
     def error(self, prior: Any) -> tuple[Numbers, tuple[Diagnostic, ...]]:
         """The Monte Carlo error of ln BF10 and its checks. Formulas and quadrature have none."""
         return 0.0, ()
+
+    def descriptives(self) -> list[str]:
+        """Lines that describe the data, and give the classical test."""
+        return []
 
     def prepare(self, priors: PriorSet) -> None:  # noqa: B027
         """Get ready for the members of a set, before any is asked for."""

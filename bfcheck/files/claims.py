@@ -1,20 +1,37 @@
-"""Reads a user's table of published Bayes factors, keeping each number's digits as they were printed."""
+"""Reads a user's table of published results, keeping each number's digits as they were printed."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bfcheck.files.formats import sheet_reader
 from bfcheck.files.numbers import MISSING_LABELS, as_text, number_columns, printed_numbers, without_codes
 from bfcheck.files.sheet import ReadOptions, Wanted
+from bfcheck.support.errors import InputError
 
-_REQUIRED = ("t", "n", "prior")
-_OPTIONAL = ("source", "m", "bf10", "bf01")
-_TEXT = ("prior", "source")
+_RESULT = ("result", "t", "r", "n", "m", "design")
+_TEXT = ("prior", "source", "study", "result", "design", "given")
 
 
 def read_claims(path: Path, options: ReadOptions) -> list[dict[str, str]]:
     """Return each row's cells by column name, without the missing ones. `row` is its number in the file."""
-    sheet = sheet_reader(path)(Wanted(_REQUIRED, dict.fromkeys(_REQUIRED + _OPTIONAL, "str"), _OPTIONAL), options)
+    return _rows(path, options, ("prior",), (*_RESULT, "source", "given", "bf10", "bf01"))
+
+
+def read_studies(path: Path, options: ReadOptions) -> list[dict[str, str]]:
+    """The same for a table with a row for each study, whose header has `n` or else `result`."""
+    try:
+        return _rows(path, options, ("n",), (*(name for name in _RESULT if name != "n"), "study"))
+    except InputError as error:
+        with suppress(InputError):
+            return _rows(path, options, ("result",), (*_RESULT[1:], "study"))
+        raise error
+
+
+def _rows(
+    path: Path, options: ReadOptions, required: tuple[str, ...], optional: tuple[str, ...]
+) -> list[dict[str, str]]:
+    sheet = sheet_reader(path)(Wanted(required, dict.fromkeys(required + optional, "str"), optional), options)
     sheet = replace(sheet, cells=sheet.cells.astype(object))
     texts, decimal = number_columns(sheet, [name for name in sheet.places if name not in _TEXT], options)
     columns = {name: printed_numbers(text, name, decimal, options)[0] for name, text in texts.items()}

@@ -19,6 +19,7 @@ from bfcheck.closed_form.informative.sensitivity import Sensitivity
 from bfcheck.files.storage import recorded_seed, versions
 from bfcheck.report.methods_text import methods_text
 from bfcheck.report.plots.agreement import plot_agreement
+from bfcheck.report.plots.posterior import plot_posterior
 from bfcheck.report.plots.regions import plot_regions
 from bfcheck.report.plots.sensitivity import plot_sensitivity
 from bfcheck.report.plots.sequential import plot_sequential
@@ -38,7 +39,10 @@ _MOST_PICTURES = 6
 def _drawings(result: object) -> dict[str, Callable[..., object]]:
     """Each figure's caption, and what draws it."""
     if isinstance(result, RobustBayesFactor):
-        return {"The Bayes factor over the set of priors": partial(plot_surface, result)}
+        effect = (
+            {"The prior and the posterior of the effect": partial(plot_posterior, result)} if result.posterior else {}
+        )
+        return {"The Bayes factor over the set of priors": partial(plot_surface, result)} | effect
     if isinstance(result, Sequential):
         return {"The robust interval after each observation": partial(plot_sequential, result)}
     if isinstance(result, Sensitivity):

@@ -16,6 +16,7 @@ def claimed(claim: Claim | None, data: Data, prior: Member, null: Null | None = 
     """ln BF10 by the claim, or by the closed form if there is none."""
     if claim is not None and not callable(claim):
         raise InputError(f"claim must be a function of (data, prior), but it is {claim!r}.")
+    prior = data.for_claim(prior) if hasattr(data, "for_claim") else prior
     value: Any = bayes_factor(data, prior, null=null) if claim is None else claim(data, prior)
     try:
         return float(getattr(value, "log_bf10", value))

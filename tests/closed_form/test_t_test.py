@@ -162,7 +162,6 @@ FRAME = {"score": [1, 2, 3, 5, 8, 9], "arm": list("aabbcc")}
         (lambda: bf.Normal(mean=-1, sd=0, lower=0), "no mass"),
         (lambda: bf.NormalSet(mean=(1, 0), sd=1), "reversed"),
         (lambda: bf.Contaminated(bf.Cauchy(), epsilon=1.2), r"\[0, 1\]"),
-        (lambda: bf.bayes_factor(bf.TwoSample(*SLEEP, equal_var=False), bf.Cauchy()), "equal variances"),
         (lambda: bf.bayes_factor(bf.TwoSample(*SLEEP), bf.Cauchy(lower=1), null=(-0.1, 0.1)), "both inside"),
     ],
 )

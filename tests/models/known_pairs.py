@@ -157,7 +157,24 @@ def hidden_spike():
     return bf.ModelPair(h1, h0), bf.Hyperparameters(scale=(1e-3, 3)), truth
 
 
+def moving_wall():
+    y = np.array([1.3, 2.1, 0.7, 1.9, 1.1])
+    with pm.Model() as h1:
+        mu = pm.Normal("mu")
+        pm.Potential("wall", pm.math.switch(mu > pm.Data("low", 0.0), 0, -np.inf))
+        pm.Normal("y", mu, observed=y)
+    with pm.Model() as h0:
+        pm.Normal("y", observed=y)
+
+    def truth(low):
+        free = stats.norm.logpdf(0) - stats.norm.logpdf(0, y.sum() / 6, 6**-0.5)
+        return free + stats.norm.logsf(low, y.sum() / 6, 6**-0.5) - stats.norm.logsf(low)
+
+    return bf.ModelPair(h1, h0), bf.Hyperparameters(low=(-1, 2)), truth
+
+
 PAIRS = {
+    "moving_wall": moving_wall,
     "beta_binomial": beta_binomial,
     "wide_box": wide_box,
     "not_centred": partial(wide_box, centred=False),

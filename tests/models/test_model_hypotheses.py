@@ -96,6 +96,29 @@ def test_curved_inequalities_and_deterministics():
         )
 
 
+def test_regions_that_are_thin_or_come_in_pieces():
+    with pm.Model() as model:
+        b = pm.Normal("b", shape=2)
+        pm.Deterministic("product", b[0] * b[1])
+        pm.Deterministic("size", abs(b[0]))
+        pm.Normal("y", b, observed=[0.2, 0.1])
+    result, x = bf.informative(model, "product > 3; size < 0.01", rng=1, target_mcse=0.01), (GRID - 0.5) * 20
+    for column, first, second in (
+        ("fit", stats.norm(0.1, 0.5**0.5), stats.norm(0.05, 0.5**0.5)),
+        ("complexity", stats.norm(), stats.norm()),
+    ):
+        product = first.pdf(x) @ np.where(x > 0, second.sf(3 / x), second.cdf(3 / x)) / 1000
+        assert_near(result, column, np.log([product, 0.02 * first.pdf(0)]))
+
+
+def test_every_labelling_of_a_mixture_counts():
+    rng = np.random.default_rng(0)
+    with pm.Model() as model:
+        y = np.append(rng.normal(-2, 1, 30), rng.normal(2, 1, 20))
+        pm.NormalMixture("y", [0.5, 0.5], pm.Normal("mu", 0, 3, shape=2), 1, observed=y)
+    assert_near(bf.informative(model, "mu[0] > 0.5", rng=1), "fit", [math.log(0.5)])
+
+
 def test_the_shares_of_a_multinomial():
     counts = np.array([9, 4, 7])
     with pm.Model() as model:

@@ -144,7 +144,7 @@ def linear(formula, baseline):
 PLAIN = {
     "paired": lambda: (bf.OneSample.paired(*SLEEP, mu=0.5), bf.Cauchy(lower=0)),
     "informed": lambda: (bf.TwoSample(*SLEEP), bf.StudentT(df=3, loc=0.35, scale=0.1, lower=-1, upper=2)),
-    "summaries": lambda: (bf.TwoSample.from_summary(mean=(3, 2), sd=(1, 2), n=(8, 13)), bf.Normal(mean=0.4, sd=0)),
+    "summaries": lambda: (bf.TwoSample.from_summary(mean=(3, 2), sd=(1.8, 2), n=(8, 13)), bf.Normal(mean=0.4, sd=0)),
     "jzs": lambda: (linear("y ~ x + z", "y ~ 1"), bf.JZS()),
     "g": lambda: (linear("y ~ site + x", "y ~ x"), bf.GPrior(g=20)),
     "conjugate": lambda: (linear("y ~ x + z", "y ~ z"), bf.NormalInverseGamma(mean=0.2, sd=1, shape=2, rate=3)),

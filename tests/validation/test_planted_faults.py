@@ -47,6 +47,12 @@ CASES = {
         bf.Imputed([bf.TwoSample.from_frame(each, "y", "site", "qr") for each in imputed()]), bf.NormalSet(sd=(0.3, 1))
     ),
     "sequential": lambda: bf.sequential(bf.OneSample(X[:6]), BOX),
+    "unequal variances": robust(bf.TwoSample(X, Y[:6], equal_var=False), bf.NormalSet(mean=0.3, sd=(0.2, 1))),
+    "proportions": robust(bf.TwoProportions((18, 9), (40, 35)), bf.CauchySet(loc=0.2, scale=(0.2, 2))),
+    "correlation": robust(bf.Correlation(FRAME.x, FRAME.y), bf.StretchedBeta((0.2, 2))),
+    "one-sided correlation": robust(bf.Correlation(X, Y), bf.StretchedBeta((0.2, 2), lower=0)),
+    "studies": robust(bf.Studies([bf.OneSample(X), bf.TwoSample(X, Y[:8])]), bf.NormalSet(mean=(0, 1), sd=0.4)),
+    "replication": robust(bf.TwoSample(X, Y), bf.CauchySet(scale=(0.2, 2)), given=bf.OneSample(Y)),
     "JZS regression": robust(comparison(), bf.JZS(scale=(0.1, 2))),
     "conjugate regression": robust(
         comparison(), bf.NormalInverseGamma(mean=0.2, sd=1, shape=2, rate=3, scale=(0.1, 3))

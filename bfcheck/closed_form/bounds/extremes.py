@@ -137,9 +137,11 @@ def _mixture(base: Extremes, epsilon: float, points: np.ndarray, side: int, case
 
 def _over_box(closed_form: ClosedForm, box: Box) -> Extremes:
     cube, cases = UnitCube(closed_form, box), closed_form.cases
-    on_edges = len(cube.wide) < 2 or closed_form.single_peaked
-    climbing = len(cube.wide) > 2 or (closed_form.costly and bool(cube.wide))
-    values, places = (_by_climbing if climbing else _on_edges if on_edges else _over_plane)(cube, len(cases))
+    on_edges = not closed_form.method and (len(cube.wide) < 2 or closed_form.single_peaked)
+    climbing = len(cube.wide) > 2 or (closed_form.costly and bool(cube.wide) and not on_edges)
+    values, places = (_by_climbing if climbing else _on_edges if on_edges or not cube.wide else _over_plane)(
+        cube, len(cases)
+    )
     return Extremes(values, partial(_box_member, box, cube.values(cases, list(places))))
 
 

@@ -1,14 +1,17 @@
 """The Bayes factor of any t-test: picks the formula for the prior, the null and the kind of data."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from bfcheck.closed_form.numerics.quadrature import in_chunks, largest, log_mix, log_sum, with_node_axis
+from bfcheck.closed_form.effects.form import EffectForm, both_sides
+from bfcheck.closed_form.effects.integral import REACH, Likelihood, flat, log_bf_under
+from bfcheck.closed_form.numerics.quadrature import in_chunks, largest, log_sum, with_node_axis
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.closed_form.t_test import gonen
-from bfcheck.closed_form.t_test.statistic import Statistic, moments, pooled_sd, statistic
+from bfcheck.closed_form.t_test.statistic import Statistic, describe_sample, moments, pooled_sd, statistic
+from bfcheck.closed_form.t_test.unequal import Unequal
 from bfcheck.problems.data.columns import common_shape
 from bfcheck.problems.data.t_test import Imputed, Sample
 from bfcheck.problems.priors.effect import Mixture, Prior
@@ -42,26 +45,23 @@ def log_bf_point_null(stat: Statistic, prior: Prior) -> Numbers:
 
     if has_formula and support == (-math.inf, math.inf):
         return by_formula(gonen.log_bf_normal, stat.t)
-    # Imported here because SciPy would double the start-up time of the commonest command.
-    from bfcheck.closed_form.t_test import truncated
-
     if has_formula and support in ((0, math.inf), (-math.inf, 0)) and not largest(abs(loc)):
         t = stat.t if prior.upper else -stat.t
-        if largest(-t) < -truncated.LOWEST_T:
-            return by_formula(truncated.log_bf_half_normal, t)
-    ends = prior.lower * root, prior.upper * root
-    return in_chunks(truncated.log_bf_truncated, _CHUNKS["adaptive"], stat.t, stat.df, loc, scale, *ends, prior.df)
+        if largest(-t) < -gonen.LOWEST_T:
+            return by_formula(gonen.log_bf_half_normal, t)
+    adaptive = partial(log_bf_under, prior, gonen.t_likelihood)
+    return in_chunks(adaptive, _CHUNKS["adaptive"], prior.loc, prior.scale, *stat)
 
 
-def _log_bf_within(stat: Statistic, prior: Prior, pieces: list[tuple[float, float]]) -> Numbers:
-    """ln BF against delta = 0 for the prior restricted to a union of intervals."""
-    from bfcheck.closed_form.t_test.truncated import log_mass
+def _mean_ratio(each: Likelihood, log_weights: np.ndarray, case: np.ndarray, delta: np.ndarray) -> np.ndarray:
+    return log_sum(each.log_ratio(np.arange(len(log_weights)), delta[..., None]) + log_weights)
 
-    masses = np.array([log_mass(prior.df, prior.loc, prior.scale, *piece) for piece in pieces])
-    shares = masses - masses.max(axis=0)
-    shares -= np.logaddexp.reduce(shares)
-    parts = [log_bf_point_null(stat, Prior(prior.df, prior.loc, prior.scale, *piece)) for piece in pieces]
-    return np.logaddexp.reduce([share + part for share, part in zip(shares, parts)])
+
+def t_test(data: Sample | Imputed, null: Null | None = None) -> ClosedForm:
+    """The closed form of any t-test."""
+    if isinstance(data, Imputed) or data.equal_var:
+        return TTest(data, null)
+    return EffectForm(Unequal(data).likelihood(), null, partial(describe_sample, data))
 
 
 class TTest(ClosedForm):
@@ -94,18 +94,22 @@ class TTest(ClosedForm):
 
     def _sides(self, prior: Prior | Mixture, stat: Statistic) -> tuple[Numbers, Numbers]:
         """ln evidence of H1 and of H0, up to a common factor. Imputations lie along the last axis."""
-        if isinstance(prior, Mixture):
-            if self.null is not None:
-                raise InputError("An interval null is not defined for a contaminated prior. Leave out one.")
-            point = Prior(math.inf, prior.point, 0.0, -math.inf, math.inf)
-            moved = self._sides(point, stat)[0] if math.isfinite(prior.point) else -math.inf
-            return log_mix(self._sides(prior.base, stat)[0], moved, prior.epsilon), 0.0
-        if isinstance(self.data, Imputed):
+        if isinstance(self.data, Imputed) and isinstance(prior, Prior):
             prior = Prior(prior.df, with_node_axis(prior.loc), with_node_axis(prior.scale), prior.lower, prior.upper)
-        if self.null is None:
-            return log_bf_point_null(stat, prior), 0.0
-        outside, inside = self.null.split(prior)
-        return _log_bf_within(stat, prior, outside), _log_bf_within(stat, prior, inside)
+        return both_sides(partial(log_bf_point_null, stat), prior, self.null)
+
+    @cached_property
+    def likelihood(self) -> Likelihood | None:  # type: ignore[override]
+        if self.shape or getattr(self.data, "model", "") == "alternative":
+            return None
+        each = gonen.t_likelihood(*flat(*self.statistic)[0])
+        log_weights = self._log_weights if isinstance(self.data, Imputed) else np.zeros(1)
+        mean = partial(_mean_ratio, each, log_weights - log_sum(log_weights))
+        width, spread = float(each.width.max()), float(np.ptp(each.peak))
+        return Likelihood(mean, float(each.peak.mean()), width, REACH * width + spread).interpolated()
+
+    def descriptives(self) -> list[str]:
+        return [] if self.shape or isinstance(self.data, Imputed) else describe_sample(self.data)
 
     def _imputation_terms(self, prior: Prior | Mixture) -> list[np.ndarray]:
         """Each imputation's ln share of the observed data's evidence, under H1 and under H0."""

@@ -1,4 +1,4 @@
-"""Bayes factors of a t value against delta = 0, for normal and Student-t priors on the whole line.
+"""Bayes factors of a t value against delta = 0, for normal and Student-t priors.
 
 Everything is in terms of the noncentrality, lambda = sqrt(n_eff) * delta. With c = t / sqrt(df + t^2) and
 R ~ chi(df + 1), the likelihood ratio of lambda against 0 is E[exp(lambda c R - lambda^2 / 2)].
@@ -6,12 +6,16 @@ R ~ chi(df + 1), the likelihood ratio of lambda against 0 is E[exp(lambda c R - 
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from bfcheck.closed_form.effects.integral import REACH, Likelihood
 from bfcheck.closed_form.numerics.quadrature import inverse_gamma_rule, largest, log_sum, with_node_axis
 from bfcheck.support.checks import Numbers
+
+#: Below this t, the share of a half-normal posterior on its side underflows.
+LOWEST_T = -30.0
 
 type Formula = Callable[[Numbers, Numbers, Numbers, Numbers], Numbers]
 
@@ -77,3 +81,26 @@ def log_bf_student(
         of_normal(with_node_axis(t), with_node_axis(df), with_node_axis(loc), with_node_axis(scale * scale) * g)
         + log_weights
     )
+
+
+def log_bf_half_normal(t: Numbers, df: Numbers, mean: Numbers, var: Numbers) -> Numbers:
+    """ln BF10 for the positive half of N(0, var): the whole prior's, times twice the posterior's positive share.
+
+    `mean` is 0. The share underflows below t = `LOWEST_T`.
+    """
+    # Imported here because SciPy would double the start-up time of the commonest command.
+    from scipy import special
+
+    share = special.stdtr(df + 1, t * np.sqrt((df + 1) * var / (df * (1 + var) + t * t)))
+    return log_bf_normal(t, df, mean, var) + np.log(2 * share)
+
+
+def _log_ratio(t: np.ndarray, df: np.ndarray, root: np.ndarray, case: np.ndarray, delta: np.ndarray) -> np.ndarray:
+    return log_likelihood_ratio(t[case], df[case], root[case] * delta)
+
+
+def t_likelihood(t: np.ndarray, df: np.ndarray, n_eff: np.ndarray) -> Likelihood:
+    """The likelihood of delta in each of some t-tests."""
+    root = np.sqrt(n_eff)
+    peak, width = likelihood_peak(t, df)
+    return Likelihood(partial(_log_ratio, t, df, root), peak / root, width / root, REACH * width / root)

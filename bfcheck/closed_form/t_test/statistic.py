@@ -1,9 +1,12 @@
 """This route's summary of t-test data."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from bfcheck.closed_form.effects.form import p_text
+from bfcheck.closed_form.numerics.quadrature import student_tail
 from bfcheck.problems.data.t_test import MAX_T, Sample
 from bfcheck.support.checks import Numbers, numbers
 
@@ -47,3 +50,28 @@ def statistic(sample: Sample) -> Statistic:
         difference = means[0] - (means[1] if len(means) == 2 else sample.mu)
         t = numbers(difference / pooled_sd(sds, sizes) * np.sqrt(n_eff), "The t value", limit=MAX_T)
     return Statistic(t, sum(sizes) - len(sizes), n_eff)
+
+
+def welch(sample: Sample) -> tuple[float, float]:
+    """Welch's t value and its degrees of freedom."""
+    (first, second), sds = moments(sample)
+    parts = (np.array(sds) / max(sds)) ** 2 / sample.sizes
+    df = parts.sum() ** 2 / (parts**2 / (np.array(sample.sizes) - 1)).sum()
+    return (first - second) / max(sds) / math.sqrt(parts.sum()), float(df)
+
+
+def describe_sample(sample: Sample) -> list[str]:
+    """Each group's mean and sd, if they are known, and the classical test."""
+    t, df, n_eff = statistic(sample)
+    test = f"t({df:,.0f}) = {t:.2f}, {p_text(student_tail(t, df))}, d = {t / math.sqrt(n_eff):.2f}"
+    if not sample.equal_var:
+        t, df = welch(sample)
+        test = f"Welch's t({df:,.1f}) = {t:.2f}, {p_text(student_tail(t, df))}"
+    if sample.t is not None:
+        return [test]
+    means, sds = moments(sample)
+    digits = 4 + max(math.floor(math.log10(max(map(abs, means)) / max(sds) + 1)), 0)
+    groups = [f"{name}: M = {mean:.{digits}g}, SD = {sd:.4g}" for name, mean, sd in zip(sample.names, means, sds)]
+    if len(means) == 2 and means[0] != means[1]:
+        groups.append(f"{sample.names[int(means[1] > means[0])]} is higher by {abs(means[0] - means[1]):.4g}")
+    return ["; ".join(groups), test]

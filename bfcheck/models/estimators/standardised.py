@@ -27,6 +27,7 @@ _FIRST_COORDINATES, _FEWEST_POINTS, _MOST_POINTS = 3 * 2**15, 64, 512
 @dataclass(frozen=True)
 class _StandardTarget:
     density: FamilyMember
+    far: np.ndarray | None = None
 
     def chains(self, rng: np.random.Generator, wider: Proposal | None = None) -> Chains:
         dim = self.density.family.dim
@@ -39,6 +40,8 @@ class _StandardTarget:
         return Start(reference, reference.sample(1, max(_PILOT_PARTICLES, 1 << (8 * dim).bit_length()), rng)[0])
 
     def far_points(self, more: int) -> np.ndarray:
+        if self.far is not None:
+            return self.far
         return _FAR * np.random.default_rng(0).standard_normal((more * _FAR_POINTS, self.density.family.dim))
 
 
@@ -46,7 +49,7 @@ class StandardisedFamily:
     """Anchors are fitted to `smooth`. What is integrated is `exact`, if that has walls or steps that `smooth` lacks.
 
     `starts` and `widths` give a rough place and size for each member. Where `smooth` has kinks, its mode and
-    curvature are taken from `rounded`.
+    curvature are taken from `rounded`. `far` holds points from which to look for other modes.
     """
 
     def __init__(
@@ -56,7 +59,9 @@ class StandardisedFamily:
         widths: np.ndarray,
         exact: Densities | None = None,
         rounded: Densities | None = None,
+        far: np.ndarray | None = None,
     ) -> None:
+        self._far = far
         frame = standardise(rounded or smooth, starts, widths)
         self._smooth = Standardised(smooth, frame.centres, frame.factors)
         self.densities = self._smooth if exact is None else Standardised(exact, frame.centres, frame.factors)
@@ -68,4 +73,6 @@ class StandardisedFamily:
 
     def target(self, member: int) -> Target:
         """One member's smooth density."""
-        return _StandardTarget(FamilyMember(self._smooth, member))
+        centre, factor = self._smooth.centres[member], self._smooth.factors[member]
+        far = None if self._far is None else np.linalg.solve(factor, (self._far - centre).T).T
+        return _StandardTarget(FamilyMember(self._smooth, member), far)

@@ -39,6 +39,8 @@ _BATCH = 2**17
 # Variables with up to this many values are kept from being integrated out, if their prior varies.
 _MOST_KEPT = 12
 _PRIOR_PROBES = 64
+# Beyond this on a log scale, a density may be 0 by overflow alone.
+_OVERFLOW = 30
 # In more dimensions, a peak for each setting costs more than fits of their own.
 _MOST_MOVED = 30
 
@@ -91,6 +93,7 @@ class SettingsIntegral:
         self._target = UserTarget(self._request, terms, variables)
         self._varies, self._fits, self._vetted = bool(varying), list[_Fit](), set[bytes]()
         self._part: ModelDensity | None = None
+        self._has_walls = request.prior.walls
         if (
             touched
             and not moves_likelihood
@@ -135,7 +138,7 @@ class SettingsIntegral:
     def _frame(self, row: np.ndarray) -> Frame | None:
         """Where the whole density varies, the points move with its peak. The setting must be the current one."""
         peak, density = self._target.reduction.peak, self._target.density
-        if self._part is not None or not self._varies or peak is None or peak.dim > _MOST_MOVED:
+        if self._part is not None or self._has_walls or not self._varies or peak is None or peak.dim > _MOST_MOVED:
             return None
         if (key := _key(row)) not in self._frames:
             modes, factors, (found,) = laplace(density.family, np.zeros(1, int), peak.centres[:1], peak.factors[:1])
@@ -147,7 +150,11 @@ class SettingsIntegral:
             return None
         points = batch.weighted.points
         log_p = self._target.density.log_p(points.reshape(-1, points.shape[-1]))
-        varying = self._varying_part(row[None], self._values(points))[0]
+        varying = self._varying_part(row[None], values := self._values(points))[0]
+        if np.any((varying == -np.inf) & (abs(values).max(axis=1) < _OVERFLOW)) or np.mean(varying == -np.inf) > 0.01:
+            # The prior rules these points out, which hides the rest of their density. Another setting may allow them.
+            self._part, self._has_walls = None, True
+            return None
         log_p = np.subtract(log_p, varying, out=np.full(len(log_p), -np.inf), where=varying != -np.inf)
         return log_p.reshape(points.shape[:2])
 
@@ -157,6 +164,8 @@ class SettingsIntegral:
         if self._varies:
             fit.batch = Batch.of(fit.anchor.proposal, weighted)
             fit.steady = self._steady_part(fit.row, fit.batch)
+            for other in self._fits if fit.steady is None else ():
+                other.steady = None
             if frame := self._frame(fit.row):
                 fit.batch = fit.batch.seen_from(frame)
         else:
@@ -187,6 +196,9 @@ class SettingsIntegral:
             return
         found = fitted(self._request, target, self._estimator, _ROUGH_MCSE, self._rng)
         anchor = found.anchors[0]
+        if self._has_walls and self._varies and anchor.temperatures and len(anchor.temperatures.final) > 1:
+            # Tempered particles stay inside this setting's walls, and so say nothing of another's space.
+            anchor = (found := fitted(self._request, target, "bridge", _ROUGH_MCSE, self._rng)).anchors[0]
         # The pool has its own checks of the weights.
         checks = [each for each in found.integrals[0].diagnostics if each.code not in THIN]
         checks += latent_check(self._request, target, anchor.proposal)
@@ -270,7 +282,9 @@ class SettingsIntegral:
 
     def refine(self, rows: np.ndarray, goals: np.ndarray) -> bool:
         """Add fits and points for the settings whose error is above its goal. False if nothing more can be done."""
-        changed, watched = False, np.flatnonzero(goals < math.inf) if self._fits else np.empty(0, int)
+        if not self._fits or failures(each for fit in self._fits for each in fit.checks):
+            return False
+        changed, watched = False, np.flatnonzero(goals < math.inf)
         # More points do nothing for the error of integrating out latent values.
         floor = 1.5 * max(
             (each.value for fit in self._fits for each in fit.checks if each.code == "latent_error"), default=0

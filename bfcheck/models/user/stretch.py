@@ -13,6 +13,8 @@ from bfcheck.models.user.distributions import core, fixed, has_distribution
 from bfcheck.support.errors import InputError
 
 _ON_THE_LINE = {"ordered", "zerosum"}
+_NO_KNOWN_CENTRE = ("Custom", "AutoRegressive", "RandomWalk", "GARCH", "EulerMaruyama", "CAR")
+_BOUNDED = ("Uniform", "BetaRV", "Triangular", "Kumaraswamy", "Truncated", "Pareto", "Interpolated")
 
 
 def _is_positive(rv: Tensor, transform: Any) -> bool | None:
@@ -39,7 +41,14 @@ def add_stretch(model: pm.Model, name: str, coordinates: int) -> tuple[Tensor, T
     kinds = [_is_positive(rv, each) for each in (_default_transform(core(rv), rv), model.rvs_to_transforms[rv])]
     if has_distribution(model, rv, ["FlatRV"]):
         raise InputError(f"The prior of {name} is improper, so it has no width to stretch. Give it a proper prior.")
-    if None in kinds or not rv.dtype.startswith("float"):
+    if has_distribution(model, rv, _NO_KNOWN_CENTRE):
+        raise InputError(
+            f"The prior of {name} is of a kind whose centre or support is not known, so it cannot be stretched. Put "
+            "its scale in pm.Data, and vary that with Hyperparameters."
+        )
+    shifted = type(core(rv)).__name__ == "WaldRV" and np.any(fixed(rv.owner.inputs[-1]) != 0)
+    mixes_bounded = has_distribution(model, rv, ["Mixture"]) and has_distribution(model, rv, _BOUNDED)
+    if None in kinds or not rv.dtype.startswith("float") or shifted or mixes_bounded:
         raise InputError(
             f"The prior of {name} is bounded, discrete or constrained, so a stretch would move its support. Put its "
             "parameters in pm.Data, and vary them with Hyperparameters."

@@ -149,3 +149,33 @@ def two_groups(frame: "pd.DataFrame", group: str, groups: Sequence[object] | Non
         notes.append(f"{counted(sum(others.values()), 'row')} of other groups left out ({listing(described, 4)})")
     membership = np.array([*(names.index(level) if level in names else 2 for level in levels), -1])[codes]
     return TwoGroups(membership, names, notes)
+
+
+def paired_rows(
+    frame: "pd.DataFrame", subject: str, membership: np.ndarray, names: Sequence[str], as_written: bool
+) -> np.ndarray:
+    """Each subject's row in the first condition and in the second, in the order in which the subjects appear."""
+    labels = as_groups(column(frame, subject), subject, as_written=as_written or frame.attrs.get("as_written", False))[
+        0
+    ]
+    codes, used = labels.cat.codes.to_numpy(int), np.flatnonzero(membership != 2)
+    if len(blank := used[(codes[used] < 0) | (membership[used] < 0)]):
+        raise InputError(
+            f"Row {frame.index[blank[0]]} has no subject or no condition, so it cannot be paired. Fill it in, or skip "
+            "it."
+        )
+    counts, rows = np.zeros((2, 2, codes.max() + 1), int)
+    np.add.at(counts, (membership[used], codes[used]), 1)
+    rows[membership[used], codes[used]] = used
+    for side, code in np.argwhere((counts != 1) & counts.any(axis=0))[:1]:
+        remedy = (
+            "Average them first"
+            if counts[side, code]
+            else "Add the row, empty if the value is missing, or remove the subject"
+        )
+        raise InputError(
+            f"Subject {labels.cat.categories[code]!r} is unpaired: it has {counted(counts[side, code], 'row')} for "
+            f"{names[side]!r}, and needs one. {remedy}."
+        )
+    rows = rows[:, counts.any(axis=0)]
+    return rows[:, np.argsort(rows.min(axis=0))]

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bfcheck.problems.data.columns import Table, aligned, as_frame, column, common_shape, is_constant, numeric
-from bfcheck.problems.data.labels import two_groups
+from bfcheck.problems.data.labels import paired_rows, two_groups
 from bfcheck.problems.priors.effect import require_effect_priors
-from bfcheck.problems.priors.null import Null, hypotheses_text
+from bfcheck.problems.priors.null import Null, hypotheses_text, is_directional, require_direction
 from bfcheck.problems.priors.protocol import PriorSet
 from bfcheck.support.checks import Numbers, number, numbers
 from bfcheck.support.display import dropped_note
@@ -22,11 +22,12 @@ MAX_SIZE = 1e12
 MAX_T = 1e12
 
 
-def _size(value: Numbers, name: str) -> Numbers:
+def checked_size(value: Numbers, name: str, least: int = 2) -> Numbers:
+    """Return a number of observations, or an array of them."""
     size = numbers(value, name, limit=MAX_SIZE)
     smallest, fractional = (size, size % 1) if isinstance(size, float) else (size.min(), np.any(size % 1))
-    if smallest < 2:
-        raise InputError(f"Too few values: {name} is {smallest:g}, and at least 2 are needed.")
+    if smallest < least:
+        raise InputError(f"Too few values: {name} is {smallest:g}, and at least {least} are needed.")
     if fractional:
         raise InputError(f"{name} counts observations, so it must be a whole number, but it is {value!r}.")
     return size
@@ -43,6 +44,7 @@ class Sample:
     """What one- and two-sample data share. Exactly one of `values`, `means` with `sds`, and `t` is set."""
 
     design: str
+    symbol = "delta"
     names: tuple[str, ...]
     sizes: tuple[Numbers, ...]
     values: tuple[np.ndarray, ...] | None = None
@@ -60,6 +62,8 @@ class Sample:
     ordered: bool = True
     #: The group, 0 or 1, of each observation in the order of the table's rows.
     arrival: np.ndarray | None = None
+    #: The two conditions of paired data, if they have names.
+    conditions: tuple[str, ...] = ()
     #: What was merged or left out in finding the groups.
     notes: tuple[str, ...] = ()
 
@@ -107,20 +111,28 @@ class Sample:
     @property
     def effect(self) -> str:
         """The definition of delta for these data."""
-        return f"delta = ({' - '.join(f'mean of {name}' for name in self.names)}) / sigma"
+        unit = "sigma" if self.equal_var else "root of the groups' mean variance, weighted by their sizes"
+        return f"delta = ({' - '.join(f'mean of {name}' for name in self.names)}) / {unit}"
 
     def require_testable(self, priors: PriorSet, null: Null | None) -> None:
         """Refuse what a t-test Bayes factor cannot take, and data whose direction it would have to guess."""
-        if not self.equal_var:
-            raise InputError("This Bayes factor assumes equal variances. For Welch's test use informative().")
-        require_effect_priors(priors, "A t-test")
-        if not self.ordered and not (priors.symmetric and (null is None or null.lower == -null.upper)):
-            first, second = self.names
+        if not self.equal_var and self.shape:
             raise InputError(
-                "The prior is not symmetric about 0, so the direction decides the answer. Say which group is "
-                f"expected to be higher when delta > 0: --groups {first} {second} or --groups {second} {first} "
-                "(in Python, groups=)."
+                "The unequal-variance Bayes factor takes one data set at a time, and no array or sequence."
             )
+        require_effect_priors(priors, "A t-test")
+        if not self.ordered and is_directional(priors, null):
+            require_direction(self.conditions or self.names)
+
+    def with_unequal_variances(self) -> "Sample | None":
+        """The same data under unequal variances, if they are two groups with known spreads, taken as equal."""
+        if not self.equal_var or self.shape or len(self.sizes) != 2 or self.t is not None:
+            return None
+        if any(map(is_constant, self.values)) if self.values else not all(self.sds or ()):
+            return None
+        other = copy.copy(self)
+        other.equal_var = False
+        return other
 
     def setting(self, null: Null | None) -> list[str]:
         """The lines of a report that say what was compared."""
@@ -131,7 +143,8 @@ class Sample:
             return f"{self.design} data, {' x '.join(map(str, self.shape))} cases"
         groups = " vs ".join(f"{name} (n = {size:,.0f})" for name, size in zip(self.names, self.sizes))
         unit = "pair" if self.design == "paired" else "row"
-        return "; ".join([f"{self.design} data: {groups}{dropped_note(self.dropped, unit)}", *self.notes])
+        variances = ", with unequal variances" * (not self.equal_var)
+        return "; ".join([f"{self.design} data: {groups}{variances}{dropped_note(self.dropped, unit)}", *self.notes])
 
 
 class TwoSample(Sample):
@@ -142,7 +155,7 @@ class TwoSample(Sample):
     x, y : array_like
         Missing values are dropped and counted in `dropped`.
     equal_var : bool
-        False asks for Welch's test, which only informative hypotheses have.
+        False gives each group a variance of its own.
     names : (str, str)
         What the groups are called in reports and hypotheses.
 
@@ -180,7 +193,7 @@ class TwoSample(Sample):
     @classmethod
     def from_t(cls, t: Numbers, n: Numbers, m: Numbers) -> Self:
         """From the pooled-variance t value of x against y and the two group sizes. Arrays broadcast."""
-        return cls._reported((_size(n, "n"), _size(m, "m")), t=numbers(t, "t", limit=MAX_T))
+        return cls._reported((checked_size(n, "n"), checked_size(m, "m")), t=numbers(t, "t", limit=MAX_T))
 
     @classmethod
     def from_summary(
@@ -192,7 +205,7 @@ class TwoSample(Sample):
                 raise InputError(f"{name} needs one entry for each of the two groups, but it is {pair!r}.")
         sds = tuple(numbers(each, "sd", minimum=0) for each in sd)
         sample = cls._reported(
-            tuple(_size(each, "n") for each in n),
+            tuple(checked_size(each, "n") for each in n),
             means=tuple(numbers(each, "mean") for each in mean),
             sds=sds,
             equal_var=equal_var,
@@ -250,7 +263,7 @@ class OneSample(Sample):
 
     See Also
     --------
-    paired, from_t, from_summary
+    paired, from_frame, from_t, from_summary
 
     Examples
     --------
@@ -289,15 +302,43 @@ class OneSample(Sample):
         return sample
 
     @classmethod
+    def from_frame(
+        cls,
+        frame: Table,
+        outcome: str,
+        group: str,
+        subject: str,
+        groups: Sequence[object] | None = None,
+        *,
+        mu: float = 0.0,
+        as_written: bool = False,
+    ) -> Self:
+        """Paired data from a table in long form, with one row for each subject in each of two conditions.
+
+        `groups` names the two conditions in the column `group`, and the differences are the first less the second.
+        """
+        table = as_frame(frame)
+        values = numeric(column(table, outcome), f"Column {outcome!r}")
+        membership, names, notes = two_groups(table, group, groups, as_written)
+        first, second = paired_rows(table, subject, membership, names, as_written)
+        sample = cls.paired(values[first], values[second], mu=mu)
+        sample.notes, sample.conditions, sample.ordered = tuple(notes), tuple(names), groups is not None
+        if mu and groups is None:
+            raise InputError(
+                f"mu is a difference, so name the conditions in order: --groups {' '.join(names)} (groups=)."
+            )
+        return sample
+
+    @classmethod
     def from_t(cls, t: Numbers, n: Numbers) -> Self:
         """From a one-sample or paired t value and the number of values or pairs. Arrays broadcast."""
-        return cls._reported((_size(n, "n"),), t=numbers(t, "t", limit=MAX_T))
+        return cls._reported((checked_size(n, "n"),), t=numbers(t, "t", limit=MAX_T))
 
     @classmethod
     def from_summary(cls, *, mean: Numbers, sd: Numbers, n: Numbers, mu: float = 0.0) -> Self:
         """From the mean, the standard deviation (with divisor n - 1) and the size. Arrays broadcast."""
         return cls._reported(
-            (_size(n, "n"),),
+            (checked_size(n, "n"),),
             means=(numbers(mean, "mean"),),
             sds=(numbers(sd, "sd", minimum=0, strict=True),),
             mu=number(mu, "mu"),
@@ -306,7 +347,7 @@ class OneSample(Sample):
     @property
     def effect(self) -> str:
         """The definition of delta for these data."""
-        mean = "mean of first - second" if self.design == "paired" else "mean"
+        mean = f"mean of {' - '.join(self.conditions or ('first', 'second'))}" if self.design == "paired" else "mean"
         return f"delta = ({mean} - {self.mu:g}) / sigma" if self.mu else f"delta = ({mean}) / sigma"
 
 
@@ -334,6 +375,7 @@ class Imputed:
 
     samples: tuple[Sample, ...]
     model: str
+    symbol: ClassVar[str] = "delta"
     shape: ClassVar[tuple[int, ...]] = ()
 
     def __init__(self, samples: Sequence[Sample], *, model: str = "unconstrained") -> None:
@@ -354,6 +396,8 @@ class Imputed:
 
     def require_testable(self, priors: PriorSet, null: Null | None) -> None:
         """Refuse what any one completed data set would."""
+        if not self.samples[0].equal_var:
+            raise InputError("The unequal-variance Bayes factor does not take imputed data. Drop the missing rows.")
         self.samples[0].require_testable(priors, null)
 
     def setting(self, null: Null | None) -> list[str]:

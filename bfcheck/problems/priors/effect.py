@@ -1,5 +1,6 @@
 """Priors on an effect size, and the box of their locations and scales."""
 
+import copy
 import math
 from dataclasses import dataclass
 
@@ -60,6 +61,12 @@ class Prior:
     def single(self) -> tuple[float, float]:
         """The location and the scale, which must not be arrays."""
         return number(self.loc, "The prior's location"), number(self.scale, "The prior's scale")
+
+    def cut(self, lower: float, upper: float) -> "Prior":
+        """The same prior on another interval."""
+        other = copy.copy(self)
+        vars(other).update(lower=lower, upper=upper)
+        return other
 
     def as_set(self) -> PriorSet:
         """The box that holds this prior alone."""

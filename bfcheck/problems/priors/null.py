@@ -1,11 +1,13 @@
 """The null hypothesis: no effect, or an interval of effects."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from bfcheck.problems.priors.correlation import StretchedBeta
 from bfcheck.problems.priors.effect import Prior, bounds
+from bfcheck.problems.priors.protocol import PriorSet
 from bfcheck.support.errors import InputError
 
 
@@ -24,7 +26,7 @@ class Null(NamedTuple):
             raise InputError(f"null must be an interval (lower, upper), but it is {null!r}.")
         return cls(*bounds(null[0], null[1], "null interval"))
 
-    def split(self, prior: Prior) -> tuple[list[tuple[float, float]], list[tuple[float, float]]]:
+    def split(self, prior: "Prior | StretchedBeta") -> tuple[list[tuple[float, float]], list[tuple[float, float]]]:
         """Return the intervals of the prior's support that belong to H1, and those that belong to H0."""
         low, high = max(self.lower, prior.lower), min(self.upper, prior.upper)
         outside = [(a, b) for a, b in ((prior.lower, low), (high, prior.upper)) if a < b]
@@ -39,6 +41,25 @@ class Null(NamedTuple):
         return f"[{self.lower:g}, {self.upper:g}]"
 
 
-def hypotheses_text(null: Null | None) -> str:
+def hypotheses_text(null: Null | None, symbol: str = "delta") -> str:
     """State H0 and H1."""
-    return "H0: delta = 0, H1: delta follows the prior" if null is None else f"H0: delta in {null}, H1: outside it"
+    return (
+        f"H0: {symbol} = 0, H1: {symbol} follows the prior"
+        if null is None
+        else f"H0: {symbol} in {null}, H1: outside it"
+    )
+
+
+def is_directional(priors: PriorSet, null: Null | None) -> bool:
+    """Whether the sign of the effect can change the answer."""
+    return not (priors.symmetric and (null is None or null.lower == -null.upper))
+
+
+def require_direction(names: Sequence[str], symbol: str = "delta") -> NoReturn:
+    """Ask which of two groups comes first."""
+    first, second = names
+    raise InputError(
+        "The prior is not symmetric about 0, so the direction decides the answer. Say which group is "
+        f"expected to be higher when {symbol} > 0: --groups {first} {second} or --groups {second} {first} "
+        "(in Python, groups=)."
+    )

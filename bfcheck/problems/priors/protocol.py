@@ -197,14 +197,19 @@ def as_set(priors: object) -> PriorSet:
     """Return the set that a prior, a set, or a list or dictionary of them stands for."""
     if hasattr(priors, "as_set"):
         return priors.as_set()
-    if isinstance(priors, Mapping) and priors and all(map(_is_range, priors.values())):
-        from bfcheck.problems.priors.settings import Hyperparameters
+    from bfcheck.problems.priors.settings import Hyperparameters, Setting
 
+    if isinstance(priors, Mapping) and priors and all(map(_is_range, priors.values())):
         return Hyperparameters(priors)
     if isinstance(priors, list | tuple):
         priors = {f"prior {place}": prior for place, prior in enumerate(priors, 1)}
     if isinstance(priors, Mapping) and priors:
-        return Experts({str(name): as_set(prior) for name, prior in priors.items()})
+        return Experts(
+            {
+                str(name): as_set(Setting() if isinstance(prior, dict) and not prior else prior)
+                for name, prior in priors.items()
+            }
+        )
     raise InputError(
         f"Expected a prior such as Normal, a set such as NormalSet, or a list of them, but got {priors!r}."
     )

@@ -18,7 +18,7 @@ from bfcheck.problems.priors.effect import (
     call_text,
     spread_keyword,
 )
-from bfcheck.problems.priors.protocol import Box, Member, Priors, PriorSet, as_set
+from bfcheck.problems.priors.protocol import Box, Experts, Member, Priors, PriorSet, as_set
 from bfcheck.support.checks import Range, interval, number
 from bfcheck.support.errors import InputError
 
@@ -192,3 +192,10 @@ class Contaminated(PriorSet):
 
     def __repr__(self) -> str:
         return f"Contaminated({self.base}, " + call_text("", self.lower, self.upper, epsilon=self.epsilon)[1:]
+
+
+def has_contamination(priors: PriorSet) -> bool:
+    """Whether a set is a contamination class, or lists one."""
+    return isinstance(priors, Contaminated) or (
+        isinstance(priors, Experts) and any(map(has_contamination, priors.members.values()))
+    )

@@ -20,6 +20,11 @@ class Setting(dict[str, Numbers]):
     def __init__(self, values: Mapping[str, Numbers] | None = None, stretched: Iterable[str] = ()) -> None:
         super().__init__(values or {})
         self.stretched = frozenset(stretched)
+        #: The models' own values, for a claim that asks for one which the set leaves as it is.
+        self.others: Mapping[str, Numbers] = {}
+
+    def __missing__(self, name: str) -> Numbers:
+        return self.others[name]
 
     def as_set(self) -> PriorSet:
         """The box that holds this setting alone."""

@@ -5,13 +5,19 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from bfcheck.problems.priors.correlation import StretchedBeta
 from bfcheck.problems.priors.effect import Cauchy
 from bfcheck.problems.priors.protocol import Box, Member, PriorSet
 from bfcheck.problems.priors.sets import CauchySet, Contaminated, NormalSet, StudentTSet
 from bfcheck.support.errors import InputError, choice, listing
 
-FAMILIES: dict[str, Callable[..., Box]] = {"normal": NormalSet, "cauchy": CauchySet, "t": StudentTSet}
-_ALIASES = {"studentt": "t", "student_t": "t", "jzs": "cauchy"}
+FAMILIES: dict[str, Callable[..., Box]] = {
+    "normal": NormalSet,
+    "cauchy": CauchySet,
+    "t": StudentTSet,
+    "beta": StretchedBeta,
+}
+_ALIASES = {"studentt": "t", "student_t": "t", "jzs": "cauchy", "stretchedbeta": "beta"}
 
 
 def prior_from(family: str, values: Mapping[str, Any]) -> PriorSet:

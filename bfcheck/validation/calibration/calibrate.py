@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bfcheck.designs import design_for, design_of
+from bfcheck.problems.data.printed import as_data
 from bfcheck.problems.data.protocol import Data
 from bfcheck.support.checks import Seed, count, generator, refuse_unused
 from bfcheck.validation.calibration.assessment import Calibration, assess
@@ -24,6 +25,7 @@ def calibrate(
     *,
     null: Sequence[float] | None = None,
     comparison: Data | None = None,
+    given: object = None,
     method: str | None = None,
 ) -> Calibration:
     """Draw a hypothesis and data from the prior many times, and test the posterior probabilities against them.
@@ -43,8 +45,10 @@ def calibrate(
     rng : int or Generator, optional
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
-    comparison : ModelComparison
-        With a regression prior: the two designs. Their outcome is simulated afresh.
+    comparison : data, optional
+        Data of any design, whose sizes or predictors are kept and whose outcomes are simulated afresh.
+    given : optional
+        An original study, of which `comparison` is the replication.
 
     Returns
     -------
@@ -66,8 +70,13 @@ def calibrate(
     """
     random = generator(rng)
     truth = random.random(count(datasets, "datasets", minimum=2, limit=1e7)) < 0.5
-    given = {"n": n, "null": null, "comparison": comparison, "method": method}
-    options = {name: value for name, value in given.items() if value is not None} | (
+    if comparison is None and hasattr(n, "require_testable"):
+        comparison, n = n, None
+    if comparison is None:
+        refuse_unused("without comparison=, the replication's design", given=given)
+    comparison = as_data(comparison, given)
+    stated = {"n": n, "null": null, "comparison": comparison, "method": method}
+    options = {name: value for name, value in stated.items() if value is not None} | (
         {} if m is _NOT_GIVEN else {"m": m}
     )
     simulator: Simulator

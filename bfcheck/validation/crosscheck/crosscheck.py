@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from bfcheck.analysis.bayes_factor import BayesFactor
+from bfcheck.analysis.posterior import Posterior
 from bfcheck.analysis.robust import RobustBayesFactor, interval_over, robust_bayes_factor
 from bfcheck.analysis.sequential import Sequential
 from bfcheck.designs import design_of
 from bfcheck.models.estimators.table import ESTIMATORS, estimator_name
+from bfcheck.problems.data.printed import as_data
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.protocol import Priors, as_set
 from bfcheck.support.checks import Seed, generator, number, refuse_unused
 from bfcheck.support.errors import InputError
 from bfcheck.support.threads import single_threaded
-from bfcheck.validation.crosscheck.over_priors import check_interval, check_sequence
+from bfcheck.validation.crosscheck.over_priors import check_interval, check_posterior, check_sequence
 from bfcheck.validation.crosscheck.result import CrossCheck
 from bfcheck.validation.crosscheck.two_routes import Progress, Settings
 
@@ -58,6 +60,9 @@ def _check(result: Any, claim: Callable[..., Any] | None, settings: Settings, so
         result = interval_over(result._closed_form, result.data, as_set(result.prior), result.null)
     if isinstance(result, RobustBayesFactor):
         return check_interval(result, claim, settings)
+    if isinstance(result, Posterior):
+        refuse_unused("on a posterior", claim=claim)
+        return check_posterior(result, settings)
     if isinstance(result, Sequential):
         return check_sequence(result, claim, settings)
     if hasattr(result, "borderline"):
@@ -89,6 +94,7 @@ def crosscheck(
     rng: Seed = None,
     *,
     null: Sequence[float] | None = None,
+    given: object = None,
     fractions: float | Sequence[float] | None = None,
     prior_weights: "Weights" = None,
     single_fraction: bool | None = None,
@@ -110,8 +116,8 @@ def crosscheck(
         ``claim(source, hypotheses, fraction)`` returns each one's ln BF.u. For a ModelPair the prior is a dictionary of
         values; without a claim, the bridge is held against SMC.
     rng : int or Generator, optional
-    null : (lower, upper), optional
-        An interval null, as in `bayes_factor`.
+    null, given : optional
+        An interval null, and an original study, as in `bayes_factor`.
     fractions, prior_weights, single_fraction : optional
         For hypotheses, as in `sensitivity`.
     progress : callable, optional
@@ -143,7 +149,7 @@ def crosscheck(
     settings = Settings(tuple(dict.fromkeys(chosen)), tolerance, generator(rng), progress or (lambda _: None))
     with single_threaded():
         options = {"fractions": fractions, "prior_weights": prior_weights, "single_fraction": single_fraction}
-        result: Any = _result(data, priors, null, options, settings)
+        result: Any = _result(as_data(data, given), priors, null, options, settings)
         check = _check(result, claim, settings, data)
     subject = result.subject | {"formula": claim and "claimed"}
     return replace(check, subject=subject, reference="your claim" if claim else check.reference)

@@ -1,5 +1,6 @@
 """Cross-checks over a set of priors, for any design: a grid, and the ends of the robust interval."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +10,17 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from bfcheck.analysis.posterior import Posterior
 from bfcheck.analysis.robust import RobustBayesFactor
 from bfcheck.analysis.sequential import PRINTED_STEPS, Sequential
+from bfcheck.closed_form.effects.priors import log_mass
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.effect import Mixture
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import GRID, Box, Member, PriorSet
+from bfcheck.problems.priors.sets import has_contamination
 from bfcheck.support.diagnostics import failures
 from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
@@ -27,8 +31,8 @@ from bfcheck.validation.crosscheck.result import CrossCheck
 from bfcheck.validation.crosscheck.two_routes import Printed, Settings, compare_routes
 from bfcheck.validation.verdict import as_printed
 
-# Each imputation, and each step of a sequence, multiplies the number of models.
-_COARSE_GRID = 3
+# Each imputation and each step of a sequence multiplies the number of models, and each study adds to their size.
+_COARSE_GRID, _MANY_STUDIES = 3, 8
 _SEQUENTIAL_STEPS = 12
 # A prior passes an end if it lies beyond it by more than the search's own precision, relative to ln BF.
 _SEARCH_PRECISION = 1e-6
@@ -52,32 +56,44 @@ class _Cases:
         """`sampled` gives the values of a design that has no formula."""
         self._priors, self._null, self._claim, self._sampled = priors, null, claim, sampled
         self._errors: list[float] = []
+        self._forms: dict[int, ClosedForm] = {}
         self.cases: list[tuple[Data, Member]] = []
         self.values: list[float] = []
         self.printed: list[Printed] = []
 
-    def _add(self, data: Data, prior: Member) -> int:
+    def _form(self, data: Data) -> ClosedForm:
+        if id(data) not in self._forms:
+            self._forms[id(data)] = self._sampled or design_of(data).closed_form(data, self._null)
+        return self._forms[id(data)]
+
+    def _value(self, data: Data, prior: Member) -> float:
+        return float(self._form(data).log_bf10(prior))
+
+    def add(self, data: Data, prior: Member) -> int:
+        """Add one case, and return its place."""
         self.cases.append((data, prior))
         if self._sampled and not self._claim:
-            self.values.append(float(self._sampled.log_bf10(prior)))
+            self.values.append(self._value(data, prior))
             mcse, checks = self._sampled.error(prior)
             self._errors.append(math.inf if failures(checks) else float(mcse))
         else:
-            self.values.append(claimed(self._claim, data, prior, self._null))
+            self.values.append(
+                claimed(self._claim, data, prior, self._null) if self._claim else self._value(data, prior)
+            )
             self._errors.append(0.0)
         return len(self.cases) - 1
 
     def cover(self, interval: Interval, points: int) -> None:
         """Add a grid, the priors at the interval's ends, and any other prior that seems to pass an end."""
         data, (lower, upper), at_ends, where = interval
-        closed_form, first = self._sampled or design_of(data).closed_form(data, self._null), len(self.cases)
-        grid = [self._add(data, prior) for prior in self._priors.grid(points, closed_form.likely)]
+        closed_form, first = self._form(data), len(self.cases)
+        grid = [self.add(data, prior) for prior in self._priors.grid(points, closed_form.likely)]
         # A limit in which the Bayes factor is 0 is not a prior.
         ends = {
             name: (
                 end,
                 prior,
-                grid[0] if len(grid) == 1 and same(prior, self.cases[first][1]) else self._add(data, prior),
+                grid[0] if len(grid) == 1 and same(prior, self.cases[first][1]) else self.add(data, prior),
             )
             for name, end, prior in zip(("lower", "upper"), (lower, upper), at_ends)
             if not (end == -math.inf and isinstance(prior, Mixture) and prior.epsilon == 1 and math.isinf(prior.point))
@@ -93,9 +109,9 @@ class _Cases:
         def beyond(value: float) -> bool:
             return not abs(value - np.clip(value, lower, upper)) <= _SEARCH_PRECISION * max(1, abs(value))
 
-        for prior in () if closed_form.costly else challengers(closed_form, self._priors):
-            if (value := claimed(None, data, prior, self._null)) > -math.inf and beyond(value):
-                self._add(data, prior)
+        for prior in () if self._sampled else challengers(closed_form, self._priors):
+            if (value := self._value(data, prior)) > -math.inf and beyond(value):
+                self.add(data, prior)
         self.printed += [
             Printed(f"{self.cases[place][1]}, which passes an end{where}", float(np.clip(value, lower, upper)), place)
             for place, value in enumerate(self.values[first:], first)
@@ -123,22 +139,53 @@ def _ends_covered(claim: Claim | None) -> str:
     return "your formula at each prior" if claim else "both ends of the interval, and that no sampled prior passes them"
 
 
+def _interval_of(result: RobustBayesFactor, where: str = "") -> Interval:
+    ends = as_printed(result.log_lower, result.lower), as_printed(result.log_upper, result.upper)
+    return Interval(result.data, ends, (result.prior_at_lower, result.prior_at_upper), where)
+
+
+def check_posterior(result: Posterior, settings: Settings) -> CrossCheck:
+    """Check each quantile by the Bayes factor that it implies for the prior cut off there."""
+    if has_contamination(result.priors):
+        raise InputError("The cross-check of a posterior takes priors, boxes and lists, and no contamination class.")
+    cases, (values, members) = _Cases(result.priors, None, None), result.usual
+    for side, (at, share) in itertools.product(range(2 - result.precise), enumerate((0.025, 0.5, 0.975))):
+        prior: Any = members[side][at]
+        whole = cases.values[cases.add(result.data, prior)]
+        if prior.scale:
+            part = (
+                prior.cut(prior.lower, values[side, at]) if share <= 0.5 else prior.cut(values[side, at], prior.upper)
+            )
+            implied = whole + math.log(min(share, 1 - share)) - float(log_mass(part) - log_mass(prior))
+            cases.printed.append(Printed(f"the {share:.1%} point under {prior}", implied, cases.add(result.data, part)))
+    not_covered = ("that no other prior of the set passes those ranges",) * (not result.precise)
+    return replace(
+        cases.check(settings), covered=("the posterior's mass beyond each printed quantile",), not_covered=not_covered
+    )
+
+
 def check_interval(result: RobustBayesFactor, claim: Claim | None, settings: Settings) -> CrossCheck:
     """Check a robust Bayes factor, or a claimed formula over its set."""
     if result.data.shape:
         raise InputError("A cross-check takes one data set, but the data are an array. Check one case at a time.")
     sampled: Any = result._closed_form if design_of(result.data).sampled else None
     cases, imputed = _Cases(result.priors, result.null, claim, sampled), hasattr(result.data, "samples")
-    ends = [as_printed(result.log_lower, result.lower), as_printed(result.log_upper, result.upper)]
-    cases.cover(
-        Interval(result.data, (ends[0], ends[1]), (result.prior_at_lower, result.prior_at_upper)),
-        _COARSE_GRID if imputed else GRID,
-    )
-    covered = (_ends_covered(claim),) if len(cases.cases) > 1 or claim else ()
+    many = imputed or len(getattr(getattr(result.data, "both", result.data), "studies", ())) > _MANY_STUDIES
+    cases.cover(_interval_of(result), _COARSE_GRID if many else GRID)
+    covered: tuple[str, ...] = (_ends_covered(claim),) if len(cases.cases) > 1 or claim else ()
+    not_covered = ["the imputations themselves"] * imputed
+    if not claim and (other := result.unequal_variances):
+        cases.cover(_interval_of(other, " under unequal variances"), _COARSE_GRID)
+        covered += (
+            ("the same under unequal variances",) if covered else ("the Bayes factor under unequal variances too",)
+        )
+        not_covered.append("the evidence that the variances differ")
+    if not claim and result._closed_form.likelihood is not None:
+        not_covered.append("the effect's posterior")
     if sampled and not claim:
         check = cases.check(settings.against(sampled.estimator))
         return check.of_sample(sampled.estimator, result.diagnostics, covered)
-    return replace(cases.check(settings), covered=covered, not_covered=("the imputations themselves",) * imputed)
+    return replace(cases.check(settings), covered=covered, not_covered=tuple(not_covered))
 
 
 def check_sequence(result: Sequential, claim: Claim | None, settings: Settings) -> CrossCheck:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from bfcheck.files.numbers import MISSING_NUMBERS
 from bfcheck.support.checks import Seed, generator
-from bfcheck.validation.replication.t_tests import claim_row, other_rows, paper_rows
+from bfcheck.validation.replication.claims import claim_row
+from bfcheck.validation.replication.t_tests import other_rows, paper_rows
 from bfcheck.validation.replication.table import Replication
 
 
@@ -14,8 +15,9 @@ def replicate(claims: Iterable[Mapping[str, object]] | None = None, rng: Seed = 
     Parameters
     ----------
     claims : list of dict, optional
-        Your own, in place of the built-in ones. Each has `t`, `n`, `prior` and `bf10` or `bf01`, and may have
-        `m` and `source`. Give the numbers as text, so that their last printed digit is known.
+        Your own, in place of the built-in ones. Each has a `prior`, `bf10` or `bf01`, and a `result` as papers print
+        it, or `t` or `r`. It may have the sizes `n` and `m`, a `design`, an original study as `given`, and a `source`.
+        Give the numbers as text, so that their last printed digit is known.
     rng : int or Generator
         For the built-in examples that impute.
 

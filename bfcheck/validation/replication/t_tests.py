@@ -1,18 +1,17 @@
-"""The robust Bayes factor paper, other published t-tests, and users' own claims."""
+"""The robust Bayes factor paper, and other published t-tests."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from bfcheck.analysis.bayes_factor import bayes_factor
 from bfcheck.analysis.robust import robust_bayes_factor
 from bfcheck.closed_form.t_test.statistic import statistic
-from bfcheck.problems.data.t_test import OneSample, TwoSample, sample_from_t
+from bfcheck.problems.data.printed import last_digit
+from bfcheck.problems.data.t_test import OneSample, TwoSample
 from bfcheck.problems.priors.effect import Cauchy, Normal, StudentT
 from bfcheck.problems.priors.sets import NormalSet
-from bfcheck.problems.priors.text import parse_prior, single_prior
-from bfcheck.support.errors import InputError
-from bfcheck.validation.replication.table import Row, last_digit
+from bfcheck.validation.replication.table import Row
 
 # Fall in blood pressure in the calcium trial that Gönen et al. (2005) analyse.
 CALCIUM = [7, -4, 18, 17, -3, -5, 1, 10, 11, -2], [-1, 12, -1, -3, 3, -5, 5, 2, -11, -1, -3]
@@ -88,23 +87,3 @@ def other_rows() -> Iterator[Row]:
         feedback,
         seen=False,
     )
-
-
-def claim_row(claim: Mapping[str, str]) -> Row:
-    """Recompute a user's claim, allowing for the rounding of its t value."""
-    try:
-        reported = [name for name in ("bf10", "bf01") if name in claim]
-        if len(reported) != 1 or not {"t", "n", "prior"} <= claim.keys():
-            raise InputError("it needs t, n, prior, and exactly one of bf10 and bf01.")
-        prior = single_prior(parse_prior(claim["prior"]))
-        sizes = [last_digit(claim[name])[0] for name in "nm" if name in claim]
-        design = "two-sample" if "m" in claim else "one-sample"
-        values = _over_rounding(
-            claim["t"], lambda t: getattr(bayes_factor(sample_from_t(design, t, *sizes), prior), reported[0])
-        )
-        last_digit(stated := claim[reported[0]])
-    except InputError as error:
-        raise InputError(f"The claim in row {claim.get('row', '?')} cannot be checked: {error}") from None
-    quantity = f"{reported[0].upper()} at t = {claim['t']}, n = {'/'.join(f'{size:g}' for size in sizes)}, {prior}"
-    note = f"{values[1]:.4g} to {values[2]:.4g} over the rounding of t"
-    return Row(claim.get("source", f"row {claim.get('row', '?')}"), quantity, stated, *values, note=note)

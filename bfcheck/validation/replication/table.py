@@ -1,27 +1,14 @@
 """A published number beside its recomputation, and the rule that says whether they match."""
 
 import math
-import re
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING
 
+from bfcheck.problems.data.printed import last_digit
 from bfcheck.support.display import Printable, table
-from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-def last_digit(text: str) -> tuple[float, float]:
-    """Return a printed number and the size of one unit in its last digit."""
-    if re.fullmatch(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*", text):
-        raise InputError(f"in {text!r} the comma could be a decimal mark or group thousands. Write it without one.")
-    try:
-        value = Decimal(text.replace(",", "."))
-        return float(value), 10.0 ** int(value.as_tuple().exponent)
-    except (InvalidOperation, ValueError, OverflowError):
-        raise InputError(f"{text!r} is not a number. Write it as it was printed, such as 1.46 or 3.2e5.") from None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The PyMC models of a t-test, on this route's own summaries of the data."""
 
 import math
-from functools import cache
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,10 @@ import pytensor.tensor as pt
 
 from bfcheck.models.density.densities import Tensor
 from bfcheck.models.density.model_density import CompiledModel
-from bfcheck.models.designs.bounded import between, positive
+from bfcheck.models.designs.effects.pieces import Setup, compiled
+from bfcheck.models.designs.effects.prior import effect_under
 from bfcheck.problems.data.t_test import Sample
+from bfcheck.support.checks import Numbers
 
 
 class Summary(NamedTuple):
@@ -35,6 +37,40 @@ class Summary(NamedTuple):
         """The precision of `difference` when sigma is 1."""
         return self.n * self.m / (self.n + self.m) if self.m else self.n
 
+    @property
+    def estimate(self) -> float:
+        return self.difference
+
+    @property
+    def layout(self) -> Hashable:
+        return self.m > 0
+
+    def model(self, prior: str, ends: int) -> CompiledModel:
+        return compiled(t_test_model, prior, ends, self.m > 0)
+
+    def precisions(self, effects: Numbers) -> Numbers:
+        """The most likely 1 / sigma at each effect."""
+        t, k = self.difference * math.sqrt(self.information), self.df + 1
+        pull = math.sqrt(self.information) * effects * t / math.sqrt(4 * k * (self.df + t * t))
+        return np.sqrt(k / (self.df + t * t)) * np.exp(np.arcsinh(pull))
+
+    def heights(self, effects: np.ndarray) -> np.ndarray:
+        precision = self.precisions(effects)
+        misfit = self.information * (self.difference * precision - effects) ** 2
+        return (self.df + 1) * np.log(precision) - (self.df * precision**2 + misfit) / 2
+
+    def setup(self, effect: float) -> Setup:
+        n, m, difference, _ = self
+        values = {
+            "n": n,
+            "m": m,
+            "difference": difference,
+            "x": difference * m / (n + m),
+            "y": -difference * n / (n + m),
+        }
+        starts = {"sigma": (-math.log(self.precisions(effect)), self.df**-0.5), "mu": (0, (n + m) ** -0.5)}
+        return values | {"residual_df": self.df}, starts
+
 
 def summarise(sample: Sample) -> Summary:
     """Reduce raw values, group summaries or a t value to sufficient statistics."""
@@ -53,42 +89,18 @@ def summarise(sample: Sample) -> Summary:
     return Summary(n, m, (means[0] - (means[1] if m else sample.mu)) / unit, unit)
 
 
-def _standard_effect(ends: int) -> Tensor:
-    """A variable with a flat density on the line, above `low`, or from `low` to `low` + `stretch`."""
-    if ends == 0:
-        return pm.Flat("z")
-    stretch = pm.Data("stretch", 1.0)
-    pm.Potential("stretch_jacobian", pt.log(stretch))
-    return pm.Data("low", 0.0) + stretch * (positive if ends == 1 else between)("z")
+def residuals(df: Tensor, log_sigma: Tensor) -> Tensor:
+    """The likelihood of standardised residuals, less its value at sigma = 1, which keeps its precision at any size."""
+    return -df * (log_sigma + pt.expm1(-2 * log_sigma) / 2)
 
 
-def _effect(prior: str, ends: int, sigma: Tensor) -> Tensor:
-    """delta under its prior, cut at 0, 1 or 2 ends. The caller divides by the mass between them."""
-    loc, scale = pm.Data("loc", 0.0), pm.Data("scale", 1.0)
-    if prior == "point":
-        return loc
-    z = _standard_effect(ends)
-    if prior == "flat":
-        pm.Potential("effect_prior", pt.log(sigma))
-    elif prior == "normal":
-        pm.Potential("effect_prior", pm.logp(pm.Normal.dist(), z))
-    else:
-        # On the asinh scale a Student-t has exponential tails, which samplers handle well.
-        z, slope = pt.sinh(z), pt.cosh(z)
-        pm.Potential("effect_prior", pm.logp(pm.StudentT.dist(nu=pm.Data("df", 1.0)), z) + pt.log(slope))
-    return loc + scale * z
-
-
-def t_test_model(two_groups: bool, prior: str, ends: int = 0) -> pm.Model:
-    """The model of Ebner et al. (2019), equations 1 to 9, for sufficient statistics.
-
-    `prior` is "point" (H0 at loc = 0), "normal", "student", or "flat" on the difference in means.
-    """
+def t_test_model(prior: str, ends: int, two_groups: bool) -> pm.Model:
+    """The model of Ebner et al. (2019), equations 1 to 9, for sufficient statistics."""
     with pm.Model(check_bounds=False) as model:
         n = pm.Data("n", 2.0)
         sigma = pm.HalfFlat("sigma")
         pm.Potential("jeffreys", -pt.log(sigma))
-        delta = _effect(prior, ends, sigma)
+        delta = effect_under(prior, ends, sigma)
         if two_groups:
             # mu is flat. It is sampled in units of sigma, which removes a funnel at small sizes.
             m, mu = pm.Data("m", 2.0), sigma * pm.Flat("mu")
@@ -98,13 +110,5 @@ def t_test_model(two_groups: bool, prior: str, ends: int = 0) -> pm.Model:
             pm.Normal("mean_y", mu - (1 - share) * delta * sigma, sigma / pt.sqrt(m), observed=pm.Data("y", 0.0))
         else:
             pm.Normal("mean_x", delta * sigma, sigma / pt.sqrt(n), observed=pm.Data("difference", 0.0))
-        # The residuals' likelihood, less its value at sigma = 1, which keeps its precision at any size.
-        pm.Potential("residuals", -pm.Data("residual_df", 2.0) * (pt.log(sigma) + pt.expm1(-2 * pt.log(sigma)) / 2))
+        pm.Potential("residuals", residuals(pm.Data("residual_df", 2.0), pt.log(sigma)))
     return model
-
-
-@cache
-def compiled_t_test(two_groups: bool, prior: str, ends: int) -> CompiledModel:
-    """The model's log density with all data and hyperparameters as inputs, so it is compiled only once."""
-    model = t_test_model(two_groups, prior, ends)
-    return CompiledModel(model, varying=[each.name for each in model.data_vars])

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 
 from bfcheck.models.density.densities import Tensor
-from bfcheck.models.designs.plain import Likelihood, PlainModels, effect, effect_names, jeffreys_scale, stand_ins
+from bfcheck.models.designs.plain import Likelihood, jeffreys_scale, stand_ins
 from bfcheck.models.designs.t_test.model import summarise
-from bfcheck.problems.data.t_test import Imputed, Sample
-from bfcheck.problems.priors.effect import Prior
-from bfcheck.support.errors import InputError
+from bfcheck.problems.data.t_test import Sample
 
 
 def observations(sample: Sample, likelihood: Likelihood | None) -> Sequence[np.ndarray]:
@@ -29,17 +28,10 @@ def observe(sample: Sample, delta: Tensor, likelihood: Likelihood | None, suffix
     if len(values) == 1:
         distribution(f"x{suffix}", mu=sample.mu + delta * sigma, sigma=sigma, observed=values[0])
         return
-    mu = pm.Flat(f"mu{suffix}")
-    distribution(f"x{suffix}", mu=mu + delta * sigma / 2, sigma=sigma, observed=values[0])
-    distribution(f"y{suffix}", mu=mu - delta * sigma / 2, sigma=sigma, observed=values[1])
-
-
-def plain_t_test(data: Sample | Imputed, prior: Prior, likelihood: Likelihood | None) -> PlainModels:
-    """H1 gives delta the prior, and H0 sets it to 0."""
-    if isinstance(data, Imputed):
-        raise InputError("ModelPair.of takes one data set, and these are several imputed ones. Pick one of .samples.")
-    with pm.Model(model=None) as h1:
-        observe(data, effect("delta", prior), likelihood)
-    with pm.Model(model=None) as h0:
-        observe(data, 0.0, likelihood)
-    return PlainModels(h1, h0, effect_names(prior))
+    mu, sigmas = pm.Flat(f"mu{suffix}"), [sigma, sigma]
+    if not sample.equal_var:
+        share, (n, m) = pm.Uniform(f"precision_share{suffix}"), sample.sizes
+        sigmas = [sigma / pt.sqrt(2 * share), sigma / pt.sqrt(2 * (1 - share))]
+        sigma = pt.sqrt((n * sigmas[0] ** 2 + m * sigmas[1] ** 2) / (n + m))
+    distribution(f"x{suffix}", mu=mu + delta * sigma / 2, sigma=sigmas[0], observed=values[0])
+    distribution(f"y{suffix}", mu=mu - delta * sigma / 2, sigma=sigmas[1], observed=values[1])

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 from pytensor.graph.traversal import ancestors
+from scipy import special
 
-from bfcheck.models.density.densities import Tensor, Wrapper, in_pieces
+from bfcheck.models.density.densities import Tensor, Wrapper, defined, in_pieces
 from bfcheck.models.designs.informative.masses import MassPlan, Part, log_table
 from bfcheck.models.estimators.bayes_factors import Decomposition
+from bfcheck.models.estimators.pooling import Batch
 from bfcheck.models.estimators.proposal_fit import robust_fit
 from bfcheck.models.estimators.protocol import Family, Target
 from bfcheck.models.reductions.reduction import Reduction
 from bfcheck.models.user.bambi_models import require_uncentred, unwrapped
 from bfcheck.models.user.distributions import has_distribution, model_text
 from bfcheck.models.user.fit import observed_text
-from bfcheck.models.user.fitted import latent_check, tilts
+from bfcheck.models.user.fitted import fitted, latent_check, tilts
 from bfcheck.models.user.hypotheses.quantities import Quantities, hypotheses_about
 from bfcheck.models.user.hypotheses.restriction import Plane, log_weights, restricted
 from bfcheck.models.user.model import UserModel
@@ -28,6 +30,7 @@ from bfcheck.support.errors import InputError, listing
 
 # A part that holds this share of the draws is counted among the free model's points. A rarer one is sampled itself.
 _COUNTABLE = 0.1
+_DRAWS, _ROUGH_MCSE = 4096, 0.05
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,12 @@ class _Distribution:
         self._target, self._quantities, user = target, quantities, request.user
         self._layout = user.layout(user.kept("initial", user.initial_point)[0], target.variables)
         self._unbent = target.reduction.unbent or target.reduction
-        draws = target.chains(rng).draws.reshape(-1, target.densities.dim)
+        # Chains alone may keep to one mode. A fit has looked for the others.
+        anchor = fitted(request, target, "bridge", _ROUGH_MCSE, rng).anchors[0]
+        weighted = Batch.of(anchor.proposal, anchor.weighted_points(min(target.first_count, 256))).weighted
+        points = weighted.points.reshape(-1, target.densities.dim)
+        chances = special.softmax(defined(target.density.log_p(points) + weighted.log_weights.ravel()))
+        draws = points[rng.choice(len(points), _DRAWS, p=chances)]
         self.values, self._draws = (
             self._values(target.reduction, draws),
             self._unbent.project(target.reduction.place(draws)),
@@ -174,7 +182,7 @@ class ModelRegions:
             )
             raise InputError(
                 f"No values inside the prior's support satisfy '{text}', or its equalities repeat a constraint of the "
-                "model. Check the bounds of its variables."
+                "model. Check the bounds of its variables: an equality cannot lie on one."
             )
         return None
 

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy import linalg, special, stats
+from scipy import linalg, optimize, special, stats
 
 from bfcheck.models.density.densities import Density, Wrapper, defined
 from bfcheck.models.density.numpy_backend import NumpyFunction
@@ -218,8 +218,17 @@ def restricted(plane: Plane, density: Density, values: Rows, part: Part) -> Fami
     noise = np.random.default_rng(0).standard_normal((1024 + 16 * plane.dim, plane.dim))
     scan = noise * np.geomspace(1, _FARTHEST, len(noise))[:, None]
     scanned, near = on_plane(scan), on_plane(noise)
-    if not (scanned > 0).any(axis=0).all():
-        return None
+    for at in np.flatnonzero(~(scanned > 0).any(axis=0)).tolist():
+        # A thin region can lie between all those points.
+        def shortfall(point: np.ndarray, at: int = at) -> float:
+            return float(np.nan_to_num(-on_plane(point[None])[0, at], nan=np.inf))
+
+        best = optimize.minimize(
+            shortfall, noise[defined(near[:, at]).argmax()], method="Nelder-Mead", options={"maxfev": 400}
+        )
+        if best.fun >= 0:
+            return None
+        scan, scanned = np.vstack([scan, best.x]), np.vstack([scanned, on_plane(best.x[None])])
     crossed = np.flatnonzero((scanned < 0).any(axis=0))
     flat = {at: _flat_boundary(lambda x, at=at: on_plane(x)[:, at], scan, scanned[:, at]) for at in crossed}  # type: ignore[misc]
     both = np.reshape([each for each in flat.values() if each is not None], (-1, plane.dim + 1))
@@ -239,5 +248,7 @@ def restricted(plane: Plane, density: Density, values: Rows, part: Part) -> Fami
         _Restricted(plane, density, place, each) for each in (softly, lambda x: log_weights(part, values(x)))
     )
     starts = place.start + np.concatenate([np.zeros((1, plane.dim)), noise[:256] * np.geomspace(0.1, 10, 256)[:, None]])
-    start = starts[defined(smooth.at(starts)).argmax()]
-    return StandardisedFamily(smooth, start[None], np.ones((1, plane.dim)), exact)
+    # A curved region may come in pieces, and the best starts lie near each of them.
+    ranked = starts[np.argsort(-defined(smooth.at(starts)))]
+    far = np.concatenate([ranked[:32], place.start + 2 * noise[:32]])
+    return StandardisedFamily(smooth, ranked[:1], np.ones((1, plane.dim)), exact, far=far)

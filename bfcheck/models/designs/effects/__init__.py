@@ -1,0 +1,1 @@
+"""What the sampled route of all designs with one effect shares."""
