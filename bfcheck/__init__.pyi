@@ -2,6 +2,8 @@
 from .analysis.bayes_factor import BayesFactor as BayesFactor
 from .analysis.bayes_factor import bayes_factor as bayes_factor
 from .analysis.informative import informative as informative
+from .analysis.model_average import ModelAverage as ModelAverage
+from .analysis.model_average import model_average as model_average
 from .analysis.model_informative import ModelInformative as ModelInformative
 from .analysis.model_pair import ModelPair as ModelPair
 from .analysis.planning import Plan as Plan
@@ -41,6 +43,7 @@ from .problems.data.t_test import Imputed as Imputed
 from .problems.data.t_test import OneSample as OneSample
 from .problems.data.t_test import TwoSample as TwoSample
 from .problems.imputation.impute import impute as impute
+from .problems.priors.anova import AnovaPrior as AnovaPrior
 from .problems.priors.correlation import StretchedBeta as StretchedBeta
 from .problems.priors.effect import Cauchy as Cauchy
 from .problems.priors.effect import Normal as Normal

@@ -30,7 +30,8 @@ def error_lines(method: str, mcse: float, diagnostics: tuple[Diagnostic, ...]) -
         return [f"Estimated by {method}."] * bool(method) + [f"UNRELIABLE: {each}" for each in failed]
     if method:
         return [f"Estimated by {method}; MCSE {mcse:.2g} in ln BF10, and the diagnostics pass."]
-    return [f"Imputation adds a standard error of {mcse:.2g} to ln BF10."] if diagnostics else []
+    source = "Imputation" if any(each.code == "imputations" for each in diagnostics) else "The integral"
+    return [f"{source} adds a standard error of {mcse:.2g} to ln BF10."] if diagnostics else []
 
 
 def error_variables(method: str, mcse: Numbers, reliable: bool) -> dict[str, Numbers]:

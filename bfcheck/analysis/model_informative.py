@@ -17,6 +17,7 @@ from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
 from bfcheck.problems.hypotheses.weights import Weights
 from bfcheck.support.checks import number
 from bfcheck.support.diagnostics import Diagnostic, failures, size_check, worst_of_each
+from bfcheck.support.display import TextTable
 from bfcheck.support.progress import stages
 from bfcheck.support.threads import single_threaded
 
@@ -86,16 +87,16 @@ class ModelInformative(HypothesisTable):
         dataset = self.table.rename_axis("row").to_xarray()
         return dataset.assign(text=("row", [*self.hypotheses.values(), "", ""]), reliable=self.reliable)
 
-    def summary(self) -> str:
+    def parts(self) -> list[str | TextTable]:
         errors = [
             "-" if math.isnan(each) else f"{each:.2g}" if self.reliable else "?" for each in self.table["mcse"].round(6)
         ]
-        lines = ["Informative hypotheses under the model's own prior", *self.setting]
+        lines: list[str | TextTable] = ["Informative hypotheses under the model's own prior", *self.setting]
         lines += self._table_lines(self.log_weights, MCSE=errors)
         lines.append(
             f"Estimated by {self.method}. The MCSE is that of ln BF.u{', and the diagnostics pass' * self.reliable}."
         )
-        return "\n".join(lines + [f"UNRELIABLE: {each}" for each in failures(self.diagnostics)])
+        return [*lines, *(f"UNRELIABLE: {each}" for each in failures(self.diagnostics))]
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"regions": None}

@@ -46,7 +46,9 @@ def prepare(args: Namespace) -> None:
     text = getattr(args, "file", None) or ""
     args.printed = (
         text
-        if hasattr(args, "given") and re.search(r"=|\d (vs|versus|and)\.? \d", text) and not os.path.exists(text)
+        if hasattr(args, "takes_printed")
+        and re.search(r"=|\d (vs|versus|and)\.? \d", text)
+        and not os.path.exists(text)
         else None
     )
     if args.printed:

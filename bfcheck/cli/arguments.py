@@ -101,6 +101,7 @@ def _effect_options(parser: argparse.ArgumentParser) -> Callable[..., object]:
     add("--null", type=float, nargs=2, metavar=("LOW", "HIGH"), help="test this interval against its complement")
     add("--given", metavar="RESULT", help="an original study, such as 't(38) = 2.1, n = 20/20', that this replicates")
     _reading_options(add)
+    parser.set_defaults(takes_printed=True)
     return add
 
 
@@ -185,9 +186,14 @@ def _studies(parser: argparse.ArgumentParser) -> None:
 def _regression(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help=_FORMATS)
-    add("--formula", required=True, help="such as 'y ~ x1 + x2' or 'y ~ C(site) + age'")
+    add("--formula", help="such as 'y ~ x1 + x2' or 'y ~ C(site) + age'")
+    add("--repeated", nargs="+", metavar="COLUMN", help="in place of --formula: a column for each occasion")
     add("--hypothesis", required=True, action="append", help="such as 'x1 > x2 > 0; x1 = x2'")
     add("--standardize", action="store_true", help="compare standardised slopes")
+    add("--family", choices=["normal", "logistic", "poisson"], default="normal", help="of the outcome")
+    add("--n", type=float, help="with --family: the independent observations, where the rows do not settle them")
+    add("--unequal-variances", action="store_true", help="with one factor: a variance for each group (Welch)")
+    add("--trim", type=float, metavar="SHARE", help="with one factor: trimmed means, such as 0.2")
     add("--fraction", type=float, nargs="+", default=[1, 2, 3], help="the first is reported in full (default 1 2 3)")
     add("--prior-weights", type=float, nargs="+", metavar="WEIGHT", help="one for each hypothesis")
     add("--single-fraction", action="store_true", help="the inconsistent variant with one b for all groups")
@@ -196,16 +202,39 @@ def _regression(parser: argparse.ArgumentParser) -> None:
 
 def _compare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help=_FORMATS)
-    add("--formula", required=True, help="H1, such as 'y ~ x1 + x2'")
+    add("file", metavar="FILE", help=f"{_FORMATS}; or a result such as 'R2 = .3, n = 50, k = 3'")
+    add("--formula", help="H1, such as 'y ~ x1 + x2'")
     add("--baseline", help="H0 (default: the intercept alone)")
-    add("--prior", choices=["jzs", "g", "conjugate"], default="jzs", help="default jzs")
+    add("--prior", choices=["jzs", "anova", "g", "conjugate"], help="default jzs; for a printed F, anova")
     add("--scale", **_ONE_OR_TWO, help="of the JZS prior (default 0.3536), g (default n), or a factor on --sd")
     add("--mean", type=float, nargs="+", help="conjugate: one value, or one for each coefficient")
     add("--sd", type=float, nargs="+", help="conjugate: likewise, in units of sigma")
     add("--shape", type=float, help="conjugate: of the gamma prior on 1/sigma^2")
     add("--rate", type=float, help="conjugate: of the gamma prior on 1/sigma^2")
+    _scale_options(add, "fixed", "covariates")
     _reading_options(add)
+    parser.set_defaults(takes_printed=True)
+
+
+def _scale_options(add: Callable[..., object], *kinds: str) -> None:
+    terms = {
+        "fixed": "factors (default 0.5)",
+        "random": "random effects (default 1)",
+        "covariates": "numbers (default 0.3536)",
+    }
+    for kind in kinds:
+        add(f"--{kind}-scale", **_ONE_OR_TWO, help=f"of the ANOVA prior on {terms[kind]}")
+
+
+def _anova(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=f"in long form: {_FORMATS}; or a result such as 'F(2, 57) = 4.1'")
+    add("--formula", help="such as 'y ~ a * factor(dose) + (1 | id)', or 'y ~ x1 + x2 + x3' for all subsets")
+    add("--keep", nargs="+", action="extend", metavar="TERM", help="terms that are in every model")
+    add("--model-prior", help="uniform (default), beta-binomial, or each term's chance of inclusion")
+    add("--inclusion", choices=["all", "matched"], help="across all models (default), or matched ones")
+    _scale_options(add, "fixed", "random", "covariates")
+    parser.set_defaults(takes_printed=True, exceeds=None, prior_odds=None)
 
 
 def _models(parser: argparse.ArgumentParser) -> None:
@@ -263,11 +292,13 @@ def build_parser() -> argparse.ArgumentParser:
         analyses.append(command(name, f"robust Bayes factor for {data}", "effects", name))
         options(analyses[-1])
     analyses.append(
-        command("regression", "informative hypotheses in regression, ANOVA or ANCOVA", "linear", "regression")
+        command("regression", "informative hypotheses in regression, ANOVA or ANCOVA", "hypotheses", "regression")
     )
     _regression(analyses[-1])
     analyses.append(command("compare", "Bayes factor between two regression models", "linear", "compare"))
     _compare(analyses[-1])
+    analyses.append(command("anova", "ANOVA, mixed designs or all subsets, averaged over models", "linear", "anova"))
+    _anova(analyses[-1])
     for analysis in analyses:
         _output_options(analysis)
         _file_options(analysis)

@@ -1,20 +1,23 @@
-"""The commands for linear models: informative hypotheses, and model comparison."""
+"""The commands for linear models: comparison of two, and averages over many."""
 
 import re
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 import bfcheck as bf
-from bfcheck.cli.analysis import conclude, prepare, read, robust_fields
+from bfcheck.cli.analysis import conclude, prepare, printed, read, robust_fields
 from bfcheck.problems.formulas.model_frame import ModelFrame
 from bfcheck.problems.formulas.syntax import sides
 from bfcheck.problems.formulas.terms import has_dot, variables_in
 from bfcheck.problems.formulas.variables import column_uses
-from bfcheck.problems.priors.regression import RegressionPrior
+from bfcheck.problems.priors.anova import DEFAULT_SCALES
+from bfcheck.problems.priors.protocol import Priors
+from bfcheck.support.checks import refuse_unused
 from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
 
@@ -23,7 +26,7 @@ _OUTCOME = re.compile(r"(?:`[^`]*`|[^~])*")
 _KINDS = {"outcome": "number", "bare": "either"} | {use: use for use in ("number", "either", "label", "optional")}
 
 
-def _frame(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = ()) -> pd.DataFrame:
+def frame_for(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = ()) -> pd.DataFrame:
     """Read each column as the formulas use it: in arithmetic as a number, and in factor() as labels."""
     uses: dict[str, set[str]] = defaultdict(set)
     for formula in formulas:
@@ -47,43 +50,18 @@ def _frame(args: Namespace, formulas: Sequence[str], auxiliary: Sequence[str] = 
     return read(args, numbers=numbers, labels=labels, either=either, optional=optional, others=everything, groups=())
 
 
-def regression(args: Namespace) -> int:
-    """Run `regression`."""
-    prepare(args)
-    if args.auxiliary and args.impute is None:
-        raise InputError("--auxiliary needs --impute.")
-    frame = _frame(args, [args.formula], args.auxiliary)
-    text = "; ".join(args.hypothesis)
-    frames = [frame] if args.impute is None else bf.impute(frame, args.impute, args.seed, formula=args.formula)
-    first = bf.LinearModel(args.formula, frames[0], args.standardize)
-    source = (
-        first
-        if args.impute is None
-        else bf.pool(bf.LinearModel(args.formula, each, args.standardize) for each in frames)
-    )
-    result = bf.sensitivity(
-        source, text, args.fraction, prior_weights=args.prior_weights, single_fraction=args.single_fraction
-    )
-    main = result.main
-    fields: dict[str, object] = {
-        "hypotheses": main.hypotheses,
-        "table": main.table.to_dict("index"),
-        "bf_matrix": main.bf_matrix.to_dict("index"),
-        "interval": result.interval.to_dict("index"),
-        "estimates": main.estimates.to_dict(),
-        "predictors": first.predictors,
-        "parameters": first.parameters,
-        "J": main.J,
-        "b": main.b,
-        "fractions": list(result.results),
-        "dropped": first.dropped,
-    } | {name.rstrip("_"): getattr(source, name) for name in ("lambda_", "n_eff") if hasattr(source, name)}
-    shown = [str(main), main.matrix_text()] if len(main.hypotheses) > 1 else [str(main)]
-    shown += [str(result)] if len(result.results) > 1 else []
-    return conclude(args, result, fields, [f"File: {frame.attrs['source']}"], "\n\n".join(shown))
+def _scales(args: Namespace) -> dict[str, list[float]]:
+    return {kind: each for kind in DEFAULT_SCALES if (each := getattr(args, f"{kind}_scale", None)) is not None}
 
 
-def _prior(args: Namespace, n: int) -> RegressionPrior:
+def _prior(args: Namespace, n: int) -> Priors:
+    if args.prior == "anova":
+        refuse_unused(
+            "with --prior anova",
+            **{f"--{name}": getattr(args, name) for name in ("scale", "mean", "sd", "shape", "rate")},
+        )
+        return bf.AnovaPrior(**_scales(args))
+    refuse_unused("without --prior anova", **{f"--{kind}-scale": each for kind, each in _scales(args).items()})
     conjugate = {
         name: getattr(args, name) for name in ("mean", "sd", "shape", "rate") if getattr(args, name) is not None
     }
@@ -95,13 +73,31 @@ def _prior(args: Namespace, n: int) -> RegressionPrior:
     return bf.JZS(**scale) if args.prior == "jzs" else bf.GPrior(g=args.scale or n)
 
 
+def _require_formula(args: Namespace) -> None:
+    if not args.formula:
+        raise InputError("A FILE needs --formula, such as 'y ~ a * b'.")
+
+
+def _reported(args: Namespace, data: "bf.ModelComparison", priors: Priors) -> int:
+    result = bf.robust_bayes_factor(data, priors)
+    return conclude(args, result, *robust_fields(args, result))
+
+
 def compare(args: Namespace) -> int:
     """Run `compare`. Both models use the rows that are complete for both."""
     prepare(args)
+    if args.printed:
+        refuse_unused("beside a printed result", **{"--formula": args.formula, "--baseline": args.baseline})
+        data = printed(args, bf.ModelComparison)
+        args.prior = args.prior or ("anova" if data.model.has_factor else "jzs")
+        return _reported(args, data, _prior(args, data.model.n))
+    _require_formula(args)
+    args.prior = args.prior or "jzs"
     formulas = [args.formula, args.baseline or f"{_OUTCOME.findall(args.formula)[0].strip()} ~ 1"]
-    frame = _frame(args, formulas)
+    frame = frame_for(args, formulas)
     complete = np.logical_and.reduce([ModelFrame(formula, frame).complete for formula in formulas])
-    data = bf.ModelComparison(*(bf.LinearModel(formula, frame, subset=complete) for formula in formulas))
+    h1, h0 = (bf.LinearModel(formula, frame, subset=complete) for formula in formulas)
+    data = bf.ModelComparison(h1, h0)
     result = bf.robust_bayes_factor(data, _prior(args, data.model.n))
     fields, lines = robust_fields(args, result)
     fields["predictors"] = list(dict.fromkeys(data.model.predictors + data.baseline.predictors))
@@ -109,3 +105,27 @@ def compare(args: Namespace) -> int:
     fields["dropped"] = dropped = len(frame) - data.model.n
     lines += [f"{counted(dropped, 'row')} with a missing value dropped from both models"] * (dropped > 0)
     return conclude(args, result, fields, [*lines, f"File: {frame.attrs['source']}"])
+
+
+def anova(args: Namespace) -> int:
+    """Run `anova`."""
+    prepare(args)
+    options = {name: value for name in ("keep", "model_prior", "inclusion") if (value := getattr(args, name))}
+    priors = bf.AnovaPrior(**_scales(args))
+    if args.printed:
+        refuse_unused("on one printed result", formula=args.formula, **options)
+        return _reported(args, printed(args, bf.ModelComparison), priors)
+    _require_formula(args)
+    with suppress(KeyError, ValueError):
+        options["model_prior"] = float(options["model_prior"])
+    frame = frame_for(args, [args.formula])
+    result = bf.model_average(args.formula, frame, priors, **options)
+    fields = {
+        "priors": repr(priors),
+        "predictors": result.data.predictors,
+        "dropped": result.data.dropped,
+        "reliable": result.reliable,
+    }
+    fields |= {"model_prior": result.space.model_prior, "inclusion": args.inclusion or "all", "keep": args.keep or []}
+    tables = {name: getattr(result, name).to_dict("index") for name in ("models", "terms", "estimates") if args.json}
+    return conclude(args, result, fields | tables, [f"File: {frame.attrs['source']}"])

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfcheck.closed_form.numerics.quadrature import inverse_gamma_rule, log_sum
+from bfcheck.closed_form.numerics.quadrature import inverse_gamma_rule, log_sum, with_node_axis
 from bfcheck.closed_form.protocol import ClosedForm
+from bfcheck.problems.priors.anova import AnovaPrior
+from bfcheck.problems.priors.protocol import PriorSet
 from bfcheck.problems.priors.regression import JZS, GPrior, NormalInverseGamma, RegressionPrior
+from bfcheck.support.checks import Numbers
+from bfcheck.support.diagnostics import Diagnostic
 from bfcheck.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,36 +44,68 @@ class _Conjugate:
         return constant - np.log1p(inflation).sum(axis=-1) / 2 - (shape + half) * np.log1p(squares / (2 * rate))
 
 
+def _log_bf_g(unexplained: Numbers, n: int, slopes: int, g: Numbers) -> Numbers:
+    return ((n - 1 - slopes) * np.log1p(g) - (n - 1) * np.log1p(g * unexplained)) / 2
+
+
+def log_bf_jzs(unexplained: Numbers, n: int, slopes: int, scale: Numbers) -> Numbers:
+    """ln BF against the intercept alone, from 1 - R squared. That and the scale broadcast."""
+    reach = math.ceil(math.log1p(1 / (np.min(unexplained) * np.min(scale) ** 2)))
+    g, log_weights = inverse_gamma_rule(1.0, reach, slopes)
+    return log_sum(_log_bf_g(with_node_axis(unexplained), n, slopes, n * with_node_axis(scale) ** 2 * g) + log_weights)
+
+
+def _unexplained(model: "LinearModel") -> float:
+    return least_squares(model)[2] / (model.n * model.y.var())
+
+
 class _Zellner:
     """ln BF against the intercept-only model under a g prior or the JZS mixture of them."""
 
     def __init__(self, model: "LinearModel", prior: RegressionPrior) -> None:
-        self.unexplained = least_squares(model)[2] / (model.n * model.y.var())
-        self.n = model.n
-        self.slopes = len(model.names) - 1
+        self.unexplained, self.n, self.slopes = _unexplained(model), model.n, len(model.names) - 1
         self.mixed = isinstance(prior, JZS)
-
-    def _at(self, g: np.ndarray) -> np.ndarray:
-        return ((self.n - 1 - self.slopes) * np.log1p(g) - (self.n - 1) * np.log1p(g * self.unexplained)) / 2
 
     def __call__(self, scale: np.ndarray) -> np.ndarray:
         if not self.slopes:
             return np.zeros_like(scale)
-        if not self.mixed:
-            return self._at(scale)
-        reach = math.ceil(math.log1p(1 / (self.unexplained * scale.min() ** 2)))
-        g, log_weights = inverse_gamma_rule(1.0, reach, self.slopes)
-        return log_sum(self._at(self.n * scale[..., None] ** 2 * g) + log_weights)
+        return (log_bf_jzs if self.mixed else _log_bf_g)(self.unexplained, self.n, self.slopes, scale)
 
 
 class Regression(ClosedForm):
     """The closed form of two linear models. What each family of priors needs of the data is worked out once."""
 
     def __init__(self, data: "ModelComparison", null: None = None) -> None:
-        self._models = data.model, data.baseline
+        self._data, self._models = data, (data.model, data.baseline)
+        self._anova: ClosedForm | None = None
+        self._has_slopes_prior = False
         self._evidences: dict[Hashable, list[_Conjugate | _Zellner]] = {}
 
+    def prepare(self, priors: PriorSet) -> None:
+        if any(isinstance(box, AnovaPrior) for box in priors.boxes()):
+            from bfcheck.closed_form.anova.evaluation import AnovaTest
+
+            self._anova, self.costly = AnovaTest(self._data), True
+            self._anova.prepare(priors)
+        self._has_slopes_prior = any(isinstance(box, JZS | GPrior) for box in priors.boxes())
+
+    def error(self, prior: Any) -> tuple[Numbers, tuple[Diagnostic, ...]]:
+        return self._anova.error(prior) if self._anova else (0.0, ())
+
+    def descriptives(self) -> list[str]:
+        centred = all(model.has_intercept for model in self._models) and not self._data.reported
+        shares = [max(1 - _unexplained(model), 0) for model in self._models] if centred else []
+        lines = [f"R² = {shares[0]:.3f} against {shares[1]:.3f}"] if shares else []
+        if self._has_slopes_prior and any(model.has_factor for model in self._models):
+            lines.append(
+                "This prior takes a factor's indicators as slopes. That of anovaBF and JASP is AnovaPrior (--prior "
+                "anova)."
+            )
+        return lines
+
     def log_bf10(self, prior: RegressionPrior, cases: np.ndarray | None = None) -> np.ndarray:
+        if self._anova:
+            return self._anova.log_bf10(prior, cases)
         if (family := prior.family) not in self._evidences:
             self._evidences[family] = [
                 _Conjugate(model, prior) if isinstance(prior, NormalInverseGamma) else _Zellner(model, prior)

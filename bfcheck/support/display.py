@@ -4,18 +4,34 @@ import html
 import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bfcheck.support.checks import Numbers
 
 
+class TextTable(NamedTuple):
+    """A table of text. Its first column names the rows."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def __str__(self) -> str:
+        return f"{self.title}:\n" * bool(self.title) + table(self.header, self.rows)
+
+
 class Printable:
-    """A result whose `summary` is its printed form."""
+    """A result that prints as lines and tables."""
+
+    def parts(self) -> list[str | TextTable]:
+        """Return the short report's title, and its other lines and tables."""
+        return list(self.summary().split("\n"))
 
     def summary(self) -> str:
         """Return the short report."""
-        raise NotImplementedError
+        return "\n".join(map(str, self.parts()))
 
     def __repr__(self) -> str:
         return printable(self.summary())
@@ -65,9 +81,9 @@ def bound_from_log(log_value: float, *, upper: bool, digits: int = 3) -> str:
     return from_log(math.log(rounded) + (exponent - digits + 1) * math.log(10), digits)
 
 
-def span(log_lower: float, log_upper: float) -> str:
+def span(log_lower: float, log_upper: float, digits: int = 5) -> str:
     """Write the interval between two values given on the log scale."""
-    lower, upper = from_log(log_lower), from_log(log_upper)
+    lower, upper = from_log(log_lower, digits), from_log(log_upper, digits)
     return lower if lower == upper else f"[{lower}, {upper}]"
 
 

@@ -14,6 +14,7 @@ from tests.conftest import INPUTS, SLEEP
 from tests.validation import mutations
 
 FRAME = pd.read_csv(INPUTS / "formulas.csv")[lambda frame: frame.index % 20 < 12]
+MIXED = pd.read_csv(INPUTS / "mixed.csv")
 X, Y = map(np.array, SLEEP)
 BOX = bf.NormalSet(mean=(0, 1), sd=(0.1, 1))
 
@@ -57,6 +58,11 @@ CASES = {
     "conjugate regression": robust(
         comparison(), bf.NormalInverseGamma(mean=0.2, sd=1, shape=2, rate=3, scale=(0.1, 3))
     ),
+    "ANOVA": lambda: bf.model_average(
+        "y ~ a * b + (1 | id)", MIXED, bf.AnovaPrior(fixed=(0.3, 1)), inclusion="matched"
+    ),
+    "slopes and covariates": lambda: bf.model_average("y ~ a + x + (a + b | id) + (1 | item)", MIXED[:90]),
+    "subsets": lambda: bf.model_average("y ~ x + z + pre", FRAME, model_prior="beta-binomial"),
     "hypotheses in regression": hypotheses(
         bf.LinearModel("y ~ x + z", FRAME), "x > z > 0; x = z; x > 0", prior_weights=[3, 1, 2]
     ),
@@ -78,9 +84,13 @@ CASES = {
 
 def printed_logs(result):
     """ln of each Bayes factor, mass and probability, read from the text that a user sees."""
-    text = str(result)
+    text = "" if isinstance(result, bf.ModelAverage) else str(result)
     if isinstance(result, bf.Sensitivity):
-        text = "\n".join([str(result.main), result.main.matrix_text(), text])
+        text = "\n".join([str(result.main), str(result.main.matrix_table()), text])
+    if isinstance(result, bf.ModelAverage):
+        return np.concatenate(
+            [each.filter(regex="^log_").sort_index().to_numpy().ravel() for each in (result.models, result.terms)]
+        )
     lines = [line for line in text.splitlines() if re.match(r"BF10 =|H\w+(?::.*?)?  |\d+  ", line)]
     cells = re.findall(
         r"(?<![\w.])(?:\d[\d.]*(?:e[-+]\d+)?|inf|nan)(?![\w.])",

@@ -14,6 +14,7 @@ from bfcheck.closed_form.informative.table import HypothesisTable
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
 from bfcheck.problems.hypotheses.question import Question
 from bfcheck.support.checks import number
+from bfcheck.support.display import TextTable
 from bfcheck.support.errors import listing
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 #: The relative error that the integration aims for. A result past it says so.
 ACCURACY = 1e-3
+_PRINTED_ESTIMATES = 20
 
 
 @np.errstate(invalid="ignore")
@@ -139,7 +141,19 @@ class Informative(HypothesisTable):
         dataset = self.table.rename_axis("row").to_xarray()
         return dataset.assign(text=("row", [*self.hypotheses.values(), "", ""]), J=self.J, b=("group", self.b))
 
-    def summary(self) -> str:
+    def estimates_table(self) -> TextTable:
+        """The estimates of the first parameters, with their standard errors and normal 95% intervals."""
+        found = self.masses.estimates
+        shown = sorted({*range(min(len(found.names), _PRINTED_ESTIMATES)), *self.masses.index.tolist()})
+        rows = []
+        for at in shown:
+            value, error = found.values[at], math.sqrt(found.cov[at, at])
+            digits = 4 + max(math.floor(math.log10(abs(value) / error + 1)) - 1, 0)
+            ends = (f"{value + side * 1.96 * error:.{digits}g}" for side in (-1, 1))
+            rows.append([found.names[at], f"{value:.{digits}g}", f"{error:.3g}", *ends])
+        return TextTable("", ["parameter", "estimate", "se", "2.5%", "97.5%"], rows)
+
+    def parts(self) -> list[str | TextTable]:
         lines = [
             "Informative hypotheses",
             *self.question.setting(),
@@ -157,4 +171,4 @@ class Informative(HypothesisTable):
             f"{label} is accurate only to {error:.1%}: its integral reached the budget."
             for label, error in rough.items()
         ]
-        return "\n".join(lines)
+        return lines

@@ -12,7 +12,7 @@ from bfcheck.closed_form.informative.masses import FitAndComplexity
 from bfcheck.problems.hypotheses.question import Question
 from bfcheck.problems.hypotheses.weights import Weights
 from bfcheck.support.checks import numbers
-from bfcheck.support.display import Printable, exp, from_log, span, table
+from bfcheck.support.display import Printable, TextTable, exp, from_log, span
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -72,7 +72,14 @@ class Sensitivity(Printable):
         parts = [result.to_dataset() for result in self.results.values()]
         return xr.concat(parts, pd.Index(list(self.results), name="fraction"), data_vars="all")
 
-    def summary(self) -> str:
+    def full_parts(self) -> list[str | TextTable]:
+        """The main table with its estimates and pairs, and then the other fractions."""
+        main = self.main
+        pairs: list[str | TextTable] = ["", main.matrix_table()] if len(main.hypotheses) > 1 else []
+        others = ["", *self.parts()] if len(self.results) > 1 else []
+        return [*main.parts(), "", main.estimates_table(), *pairs, *others]
+
+    def parts(self) -> list[str | TextTable]:
         rows = [
             [
                 f"{label}: {text}",
@@ -82,7 +89,7 @@ class Sensitivity(Printable):
             for label, text in self.hypotheses.items()
         ]
         header = ["BF.u at fraction", *(f"{fraction:g}" for fraction in self.results), "robust interval"]
-        return f"Sensitivity to the fraction\n{table(header, rows)}"
+        return ["Sensitivity to the fraction", TextTable("", header, rows)]
 
 
 def over_fractions(question: Question, fractions: float | Sequence[float]) -> Sensitivity:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
-from bfcheck.support.display import Printable, exp, from_log, table
+from bfcheck.support.display import Printable, TextTable, exp, from_log
 
 #: The columns, and what a report calls them.
 TITLES = {"fit": "fit", "complexity": "complexity", "bf_u": "BF.u", "bf_c": "BF.c"} | {
@@ -49,10 +49,10 @@ class HypothesisTable(Printable, ABC):
         """The Bayes factor of each row's hypothesis against each column's."""
         return exp(self.log_bf_matrix)
 
-    def matrix_text(self) -> str:
+    def matrix_table(self) -> TextTable:
         """`bf_matrix` as a table, written from the logs so that no value overflows."""
         rows = [[label, *(from_log(value, 4) for value in row)] for label, row in self.log_bf_matrix.iterrows()]
-        return table(["BF of row against column", *self.hypotheses], rows)
+        return TextTable("", ["BF of row against column", *self.hypotheses], rows)
 
     def _frame(self, **errors: np.ndarray) -> pd.DataFrame:
         logs = self.log_table
@@ -60,12 +60,12 @@ class HypothesisTable(Printable, ABC):
         columns |= {f"log_{name}": logs[name] for name in ("fit", "complexity", "bf_u", "bf_c")} | errors
         return pd.DataFrame(np.column_stack(list(columns.values())), [*self.hypotheses, "Hu", "Hc"], list(columns))
 
-    def _table_lines(self, log_weights: np.ndarray, **more: Sequence[str]) -> list[str]:
+    def _table_lines(self, log_weights: np.ndarray, **more: Sequence[str]) -> list[str | TextTable]:
         labels = [*self.hypotheses, "Hu", "Hc"]
         columns = [[from_log(value, 4) for value in self.log_table[name]] for name in TITLES]
-        lines = [
+        lines: list[str | TextTable] = [
             *(f"{label}: {text}" for label, text in self.hypotheses.items()),
-            table(("", *TITLES.values(), *more), zip(labels, *columns, *more.values())),
+            TextTable("", ("", *TITLES.values(), *more), [*zip(labels, *columns, *more.values())]),
             "BF.u and BF.c are the evidence for a hypothesis against Hu (no constraints) and against its complement.",
         ]
         if log_weights.any():

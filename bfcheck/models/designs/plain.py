@@ -9,6 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bfcheck.models.density.densities import Tensor
+from bfcheck.problems.data.columns import uncorrelated
 from bfcheck.problems.priors.effect import Prior
 from bfcheck.problems.priors.protocol import Box
 from bfcheck.support.errors import InputError
@@ -61,5 +62,4 @@ def stand_ins(size: float, likelihood: Likelihood | None, columns: int = 1) -> n
         raise InputError(
             f"A plain model holds every observation, and the limit is {_MOST_STAND_INS:,}. Use crosscheck."
         )
-    noise = np.random.default_rng(0).standard_normal((int(size), columns))
-    return np.linalg.qr(noise - noise.mean(axis=0)).Q * math.sqrt(size - 1)
+    return uncorrelated(int(size), columns)

@@ -1,5 +1,6 @@
 """Users' lists, arrays and pandas objects as checked arrays of numbers and labels."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -111,3 +112,9 @@ def aligned(values: Any, partner: Any) -> ArrayLike:
             "with NaN for a missing value, or pass .to_numpy() of each to pair them by position."
         )
     return values.reindex(other)
+
+
+def uncorrelated(size: int, columns: int) -> np.ndarray:
+    """Fixed columns with means of 0, sds of 1 and no correlation: stand-ins for data that came as summaries."""
+    noise = np.random.default_rng(0).standard_normal((size, columns))
+    return np.linalg.qr(noise - noise.mean(axis=0)).Q * math.sqrt(size - 1)

@@ -1,7 +1,7 @@
 """The data of designs that only informative hypotheses analyse: repeated measures and trimmed means."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from bfcheck.problems.data.labels import label_text
 from bfcheck.support.checks import number
 from bfcheck.support.display import dropped_note
 from bfcheck.support.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from bfcheck.problems.data.regression import LinearModel
 
 
 class RepeatedMeasures:
@@ -92,6 +95,18 @@ class TrimmedMeans:
         means.dropped += int(labels.isna().sum())
         return means
 
+    @classmethod
+    def from_model(cls, model: "LinearModel", *, trim: float = 0.2) -> Self:
+        """From the groups of a linear model without covariates. With no trim, these are Welch's means."""
+        if model.group is None or model.group.max() + 1 < len(model.names):
+            raise InputError(
+                "A variance for each group needs groups alone, as in 'y ~ factor(g)' or 'y ~ a:b'. Remove the other "
+                "terms."
+            )
+        means = cls({name: model.y[model.group == at] for at, name in enumerate(model.names)}, trim=trim)
+        means.dropped = model.dropped
+        return means
+
     @property
     def parameters(self) -> tuple[str, ...]:
         """The names that hypotheses use."""
@@ -99,4 +114,5 @@ class TrimmedMeans:
 
     def __repr__(self) -> str:
         sizes = listing(f"{name} (n = {len(values):,})" for name, values in self.groups.items())
-        return f"{self.trim:.0%} trimmed means of {sizes}{dropped_note(self.dropped)}"
+        kind = f"{100 * self.trim:g}% trimmed means" if self.trim else "means, each with its own variance,"
+        return f"{kind} of {sizes}{dropped_note(self.dropped)}"

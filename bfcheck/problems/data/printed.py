@@ -20,7 +20,7 @@ from bfcheck.support.errors import InputError, choice, listing
 _MOST_CHARACTERS = 20_000
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 _COUNT = r"\d{1,3}(?:,\d{3})+(?![\d.])|\d+(?![\d.]\d)"
-_EXAMPLES = "'t(38) = 2.10, n = 20/20', 'r(28) = .62', 'F(2, 57) = 4.1' or '18/40 vs 9/40'"
+_EXAMPLES = "'t(38) = 2.10, n = 20/20', 'r(28) = .62', 'F(2, 57) = 4.1', 'R2 = .3, n = 50, k = 3' or '18/40 vs 9/40'"
 _STATISTIC = re.compile(rf"(t|r|F) ?[(\[] ?(?:df ?= ?)?([\d.,; ]+)[)\]] ?= ?({_NUMBER})|(t|r|R2|R\^2) ?= ?({_NUMBER})")
 _COUNTS = re.compile(
     rf"({_COUNT}) ?(?:/|of|out of) ?({_COUNT}),? ?(?:vs\.?|versus|and|,) ?({_COUNT}) ?(?:/|of|out of) ?({_COUNT})"
@@ -123,6 +123,14 @@ def _one(text: str, given: Sequence[float], design: str | None) -> PrintedResult
         return PrintedResult([value], _t_test(text, df[0] if df else None, sizes, design))
     if name == "r" and not (design or predictors) and len(ns := list({*sizes, *(each + 2 for each in df)})) == 1:
         return PrintedResult([value], lambda r: Correlation.from_r(r, ns[0]))
+    if name in ("F", "R2", "R^2") and design in (None, "equal groups"):
+        # Imported here, since a t-test should not wait for the parser of formulas.
+        from bfcheck.problems.data.regression import ModelComparison
+
+        if name == "F" and len(df) == 2 and not predictors and sizes in ([], [df[0] + df[1] + 1]):
+            return PrintedResult([value], lambda f: ModelComparison.from_f(f, *df))  # type: ignore[arg-type]
+        if name != "F" and len(sizes) == len(predictors) == 1:
+            return PrintedResult([value], lambda r2: ModelComparison.from_r2(r2, int(sizes[0]), int(predictors[0])))
     raise InputError(f"{text!r} is incomplete, or its parts do not fit each other. Write it as in {_EXAMPLES}.")
 
 
@@ -157,15 +165,16 @@ def reported(text: str, n: Range | None = None, design: str | None = None) -> Da
     Parameters
     ----------
     text : str
-        Such as "t(38) = 2.10", "r(28) = .62", "18/40 vs 9/40", or "M = 5, SD = 2, n = 9 vs M = 4, SD = 1, n = 8".
-        Sizes, a design and a p value may follow. Semicolons separate studies with a common effect.
+        Such as "t(38) = 2.10", "r(28) = .62", "18/40 vs 9/40", "F(2, 57) = 4.1", "R2 = .3, n = 50, k = 3", or "M = 5,
+        SD = 2, n = 9 vs M = 4, SD = 1, n = 8". Sizes, a design and a p value may follow. Semicolons separate studies
+        with a common effect.
     n : int or (int, int), optional
         The sizes, where the text does not settle them.
     design : {"two-sample", "one-sample", "paired", "equal groups", "unequal variances"}, optional
 
     Returns
     -------
-    TwoSample, OneSample, Correlation, TwoProportions or Studies
+    TwoSample, OneSample, Correlation, TwoProportions, Studies or ModelComparison
 
     Examples
     --------

@@ -1,28 +1,33 @@
 """A linear model's data: outcome, design matrix and groups, from a formula and a table."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bfcheck.problems.data.columns import Table, as_frame, is_constant
-from bfcheck.problems.formulas.design_matrix import Terms, design_matrix, require_few_parameters
+from bfcheck.problems.data.anova import Block, contrasts, fixed_blocks, require_anova_priors
+from bfcheck.problems.data.columns import Table, as_frame, uncorrelated
+from bfcheck.problems.data.estimates import MAX_PARAMETERS
+from bfcheck.problems.formulas.design_matrix import Terms, design_matrix, require_few_parameters, require_independent
 from bfcheck.problems.formulas.functions import crossed_factor
 from bfcheck.problems.formulas.model_frame import ModelFrame, Predictor, predictor_of
 from bfcheck.problems.hypotheses.names import names_listing
 from bfcheck.problems.imputation.compatibility import require_compatible_imputation
+from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import PriorSet
 from bfcheck.problems.priors.regression import NormalInverseGamma, RegressionPrior
+from bfcheck.support.checks import count, number
 from bfcheck.support.display import counted, dropped_note
-from bfcheck.support.errors import InputError, listing
+from bfcheck.support.errors import InputError
 
-# A column that is this close to the span of those before it, relative to its size, differs from it by rounding.
-_COLLINEAR = 1e-11
+_MOST_STAND_INS = 10**7
 
 
 def _grouping_term(terms: Terms) -> Sequence[Predictor] | None:
@@ -111,9 +116,9 @@ class LinearModel:
             each: predictor_of(each, variables.values[each], rows, as_written) for each in variables.formula.predictors
         }
         self.predictors = tuple(map(str, predictors.values()))
-        self._build(
-            [[predictors[each] for each in term] for term in variables.formula.terms], variables.formula.intercept
-        )
+        terms = [[predictors[each] for each in term] for term in variables.formula.terms]
+        self._structure, self.random = (terms, variables.formula.intercept), list[Block]()
+        self._build(*self._structure)
         #: Other names for parameters: a level that has a value label also goes by its code.
         self.aliases = {
             f"{name}{code}": f"{name}{label}"
@@ -138,36 +143,16 @@ class LinearModel:
         self.names = tuple(names)
 
     def _require_estimable(self) -> None:
-        n, p = self.design.shape
         if twice := [name for name, times in Counter(self.names).items() if times > 1]:
             raise InputError(f"Two parameters share the name {twice[0]!r}. Rename a column, or remove a term.")
-        if n <= p:
-            raise InputError(f"Too few values: {counted(n, 'complete row')} cannot estimate {p} parameters.")
-        both = np.empty((n, p + 1), order="F")
-        both[:, :p], both[:, p] = self.design, self.y
-        names = [*self.names, "the outcome"]
-        sizes = np.maximum(both.max(axis=0), -both.min(axis=0))
-        if not np.isfinite(sizes).all():
-            name = names[np.isfinite(sizes).argmin()]
-            raise InputError(f"The term {name} is not finite in every row. Check for a log of 0 or a division by it.")
-        if is_constant(self.y):
-            raise InputError(f"Zero variance: the outcome is {self.y[0]:g} in every row. Check the column.")
-        if self.standardize and (self.group is not None or self.names[0] != "Intercept" or p == 1):
+        if self.standardize and (self.group is not None or self.names[0] != "Intercept" or len(self.names) == 1):
             raise InputError("standardize=True needs a regression with an intercept, a predictor and no groups.")
-        both /= np.maximum(sizes, np.finfo(float).tiny)
-        triangle = np.linalg.qr(both, mode="r")
-        dependent = abs(np.diag(triangle)) <= _COLLINEAR * np.sqrt(n)
-        if not dependent.any():
-            return
-        if (place := dependent.argmax()) == p:
-            raise InputError("Zero residual variance: the predictors give the outcome exactly. Remove one.")
-        weights = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
-        others = listing(name for name, weight in zip(names, weights) if abs(weight) > 1e-7)
-        relation = f"a linear combination of {others}" if others else "0 in every row"
-        remedy = "Remove it from the formula."
-        if ":" in names[place] and not others:
-            remedy = "No row has that combination. Write interaction(a, b) for the cells that do occur."
-        raise InputError(f"Collinear predictors: {names[place]} is {relation}. {remedy}")
+        require_independent(self.design, self.y, self.names)
+
+    @cached_property
+    def terms(self) -> list[Block]:
+        """Its terms as `AnovaPrior` codes them."""
+        return fixed_blocks(*self._structure, self.n)
 
     @property
     def n(self) -> int:
@@ -178,6 +163,11 @@ class LinearModel:
     def parameters(self) -> tuple[str, ...]:
         """The names that hypotheses use."""
         return self.names[1:] if self.standardize else self.names
+
+    @property
+    def has_factor(self) -> bool:
+        """Whether any predictor is one."""
+        return any(each.levels for term in self._structure[0] for each in term)
 
     @property
     def has_intercept(self) -> bool:
@@ -203,6 +193,10 @@ class ModelComparison:
     model, baseline : LinearModel
         H1 and H0. Neither need be nested in the other.
 
+    See Also
+    --------
+    from_r2, from_f
+
     Examples
     --------
     >>> frame = {"y": [1, 2, 4, 6, 5], "x": [1, 2, 3, 4, 5]}
@@ -212,6 +206,8 @@ class ModelComparison:
 
     model: LinearModel
     baseline: LinearModel
+    #: For a published summary, what it says. The models then hold stand-ins with the same statistics.
+    reported: str = ""
     shape: ClassVar[tuple[int, ...]] = ()
 
     def __post_init__(self) -> None:
@@ -228,22 +224,76 @@ class ModelComparison:
         if not np.array_equal(first.y, second.y):
             raise InputError("The models have different outcomes or different rows. Fit both to the same values.")
 
+    @classmethod
+    def from_r2(
+        cls, r2: float, n: int, predictors: int, *, baseline_r2: float = 0, baseline_predictors: int = 0
+    ) -> Self:
+        """From a regression's R squared (not the adjusted one), against the intercept or a model nested in it."""
+        whole, part = number(r2, "R squared", minimum=0), number(baseline_r2, "The baseline's R squared", minimum=0)
+        k, nested = (
+            count(predictors, "predictors", limit=MAX_PARAMETERS - 1),
+            count(baseline_predictors, "baseline_predictors", minimum=0),
+        )
+        if not (part <= whole < 1 and nested < k and (nested or not part)):
+            raise InputError(
+                "R squared must be below 1, and a nested baseline has fewer predictors and no larger a share."
+            )
+        n = count(n, "n", minimum=k + 2, limit=_MOST_STAND_INS / (k + 1))
+        noise, *columns = uncorrelated(n, k + 1).T
+        y = math.sqrt(part) * columns[0] + math.sqrt(whole - part) * columns[-1] + math.sqrt(1 - whole) * noise
+        frame = pd.DataFrame({"y": y} | {f"x{at}": each for at, each in enumerate(columns, 1)})
+        models = (LinearModel(f"y ~ {' + '.join(frame.columns[1 : size + 1]) or 1}", frame) for size in (k, nested))
+        against = f"R² = {part:g} with {counted(nested, 'predictor')}" if nested else "the intercept alone"
+        return cls(
+            next(models),
+            next(models),
+            f"H1: R² = {whole:g} with {counted(k, 'predictor')} (n = {n:,}) against H0: {against}",
+        )
+
+    @classmethod
+    def from_f(cls, f: float, df1: int, df2: int) -> Self:
+        """From the F value of a one-way design between groups of equal size, against one common mean."""
+        groups, f = count(df1, "df1", limit=MAX_PARAMETERS - 1) + 1, number(f, "F", minimum=0, limit=1e12)
+        size, uneven = divmod(count(df2, "df2", limit=_MOST_STAND_INS / groups) + groups, groups)
+        if uneven:
+            raise InputError(
+                f"F({df1:g}, {df2:g}) is not from groups of equal size, and then F does not settle the Bayes factor. "
+                "Give the "
+                "data; or for a regression, R squared."
+            )
+        means = math.sqrt(f * df1 / size) * contrasts(groups)[:, 0]
+        frame = {"y": (means[:, None] + uncorrelated(size, 1).T).ravel(), "group": np.arange(groups).repeat(size)}
+        models = (LinearModel(formula, frame) for formula in ("y ~ factor(group)", "y ~ 1"))
+        text = (
+            f"H1: {groups} groups, taken to hold {size:,} each, with F({df1:g}, {df2:g}) = {f:g}, against H0: one mean"
+        )
+        return cls(next(models), next(models), text)
+
     def require_testable(self, priors: PriorSet, null: Null | None) -> None:
         """Refuse a comparison that the priors do not define."""
+        if any(isinstance(box, AnovaPrior) for box in priors.boxes()):
+            return require_anova_priors(priors, null, [*self.model.terms, *self.baseline.terms])
+        if self.reported and any(isinstance(box, NormalInverseGamma) for box in priors.boxes()):
+            raise InputError("A NormalInverseGamma prior has units, which a summary lacks. Give the data, or use JZS.")
         if null is not None:
             raise InputError("A model comparison has its baseline as the null. Leave out null=.")
         for box in priors.boxes():
             if not isinstance(box, RegressionPrior):
-                raise InputError(f"A ModelComparison goes with a GPrior, JZS or NormalInverseGamma prior, not {box}.")
+                raise InputError(
+                    f"A ModelComparison goes with an AnovaPrior, GPrior, JZS or NormalInverseGamma prior, not {box}."
+                )
             if not isinstance(box, NormalInverseGamma) and not (
                 self.model.has_intercept and self.baseline.has_intercept
             ):
                 raise InputError(f"{box} needs an intercept in both models. Remove the '- 1' from the formula.")
+        return None
 
     def setting(self, null: Null | None) -> list[str]:
         """The lines of a report that say what was compared."""
+        if self.reported:
+            return [self.reported]
         parameters = f"Parameters: {names_listing(self.model.names)} against {names_listing(self.baseline.names)}"
         return [repr(self), *predictor_lines(self.model, self.baseline), parameters]
 
     def __repr__(self) -> str:
-        return f"H1: {self.model} against H0: {self.baseline.formula}"
+        return self.reported or f"H1: {self.model} against H0: {self.baseline.formula}"

@@ -19,7 +19,7 @@ from bfcheck.problems.formulas.functions import (
     is_logical,
 )
 from bfcheck.problems.formulas.syntax import Expression
-from bfcheck.problems.formulas.terms import expand
+from bfcheck.problems.formulas.terms import as_labels, expand
 from bfcheck.problems.formulas.variables import Variables
 from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError, listing
@@ -97,12 +97,18 @@ def predictor_of(variable: Expression, value: Value, rows: np.ndarray | slice, a
 class ModelFrame:
     """The outcome and the predictors of a formula in every row of a table, and which rows are complete."""
 
-    def __init__(self, text: str, table: pd.DataFrame) -> None:
+    def __init__(self, text: str, table: pd.DataFrame, mixed: bool = False) -> None:
         # An imputation adds columns for transformed variables, which are no predictors of their own.
         added = table.attrs.get("imputation", {}).get("added", ())
-        self.formula = formula = expand(text, [str(name) for name in table.columns if name not in added])
+        self.formula = formula = expand(text, [str(name) for name in table.columns if name not in added], mixed)
         self.variables = variables = Variables(table)
-        self.values = {each: variables.values(each) for each in (formula.outcome, *formula.predictors)}
+        groups = {each for _, group in formula.random for each in group} - {
+            each for term in formula.terms for each in term
+        }
+        self.values = {
+            each: variables.values(as_labels(each) if each in groups else each)
+            for each in (formula.outcome, *formula.predictors)
+        }
         outcome = self.values[formula.outcome]
         if not isinstance(outcome, pd.Series) or is_factor(outcome):
             seen = (

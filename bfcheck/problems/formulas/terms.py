@@ -15,6 +15,7 @@ type Term = frozenset[Expression]
 MAX_TERMS = MAX_PARAMETERS
 _ALGEBRA = ("+", "-", "*", "/", ":", "^", "%in%")
 _SIGNS = ("+", "-")
+_BAR = ("|",)
 _DOT = Expression.column(".")
 
 
@@ -27,11 +28,14 @@ class Formula:
     intercept: bool
     #: Variables that were only subtracted, such as z in `y ~ . - z`.
     removed: tuple[Expression, ...] = ()
+    #: Each random effect's term, which is empty for an intercept, and the variables whose cells are its groups.
+    random: tuple[tuple[tuple[Expression, ...], tuple[Expression, ...]], ...] = ()
 
     @property
     def predictors(self) -> list[Expression]:
         """The variables on the right, each once."""
-        return list(dict.fromkeys(variable for term in self.terms for variable in term))
+        terms = [*self.terms, *(part for each in self.random for part in each)]
+        return list(dict.fromkeys(variable for term in terms for variable in term))
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
@@ -54,12 +58,21 @@ def _is_algebra(node: Expression, operators: Sequence[str] = _ALGEBRA) -> bool:
 class _Expansion:
     """Expands the right side, and notes the intercept and the order of the variables on its way."""
 
-    def __init__(self, dot: Sequence[Expression]) -> None:
-        self._dot = dot
+    def __init__(self, dot: Sequence[Expression], mixed: bool = False) -> None:
+        self._dot, self._mixed = dot, mixed
+        self.random: list[tuple[Term, Term]] = []
         self.intercept = True
         self.variables: dict[Expression, None] = {}
 
     def terms(self, node: Expression, subtracted: bool = False) -> list[Term]:
+        if (
+            self._mixed
+            and node.kind == "group"
+            and not subtracted
+            and _is_algebra(bar := node.without_parentheses(), _BAR)
+        ):
+            self._add_random(*bar.arguments)
+            return []
         node = node.without_parentheses()
         if _is_algebra(node, _SIGNS):
             return self._sum(node, subtracted)
@@ -72,12 +85,20 @@ class _Expansion:
             return []
         if node.head == "|" and node.kind == "operator":
             raise InputError(
-                f"({node.text}) is a random effect, which a linear model cannot have. Make its groups a factor, or "
-                f"fit a mixed model and pass that fit. For a logical 'or', write I({node.text})."
+                f"({node.text}) is a random effect, which only model_average (bfcheck anova) takes, as a term "
+                "of its own in parentheses. Else make its groups a factor, or pass a mixed model's fit. For a "
+                f"logical 'or', write I({node.text})."
             )
         variables = self._dot if node == _DOT else [node]
         self.variables |= dict.fromkeys(variables)
         return [frozenset([variable]) for variable in variables]
+
+    def _add_random(self, effects: Expression, groups: Expression) -> None:
+        inner = _Expansion([])
+        slopes = inner.terms(effects)
+        slopes = [frozenset[Expression]()] * inner.intercept + sorted(slopes, key=len)
+        self.random += [(slope, group) for group in inner._operand(groups, groups) for slope in slopes]
+        self.variables |= inner.variables
 
     def _sum(self, node: Expression, subtracted: bool) -> list[Term]:
         # A loop, since a sum of hundreds of predictors is as many levels deep.
@@ -104,6 +125,8 @@ class _Expansion:
         constants = [part for part in self._summands(node) if part.kind == "constant"]
         if constants:
             raise InputError(f"'{whole.text}' crosses terms with a number. For arithmetic write I({whole.text}).")
+        if any(_is_algebra(part, _BAR) for part in self._summands(node)):
+            raise InputError(f"'{whole.text}' crosses a random effect. Write its slopes inside it, as in (1 + a | id).")
         return self.terms(node)
 
     def _summands(self, node: Expression) -> Iterator[Expression]:
@@ -137,32 +160,41 @@ class _Expansion:
         return terms
 
 
-def expand(formula: str, columns: Iterable[str]) -> Formula:
-    """Return the model that a formula describes. '.' stands for those of `columns` that the outcome does not use."""
+def expand(formula: str, columns: Iterable[str], mixed: bool = False) -> Formula:
+    """Return the model that a formula describes. '.' stands for those of `columns` that the outcome does not use.
+
+    Only a `mixed` model may have random effects.
+    """
     dot = tuple(columns) if has_dot(formula) else ()
-    return _expand(formula, dot)
+    return _expand(formula, dot, mixed)
 
 
 @lru_cache(maxsize=64)
-def _expand(formula: str, columns: tuple[str, ...]) -> Formula:
+def _expand(formula: str, columns: tuple[str, ...], mixed: bool) -> Formula:
     outcome, right = sides(formula)
     in_outcome = {part for part in outcome.parts() if part.kind == "name"}
-    expansion = _Expansion([each for each in map(Expression.column, columns) if each not in in_outcome])
+    groups = {each for part in right.parts() if mixed and _is_algebra(part, _BAR) for each in part.arguments[1].parts()}
+    expansion = _Expansion([each for each in map(Expression.column, columns) if each not in in_outcome | groups], mixed)
     try:
         terms = sorted(expansion.terms(right), key=len)
     except RecursionError:
         raise InputError("The formula chains too many operators. Simplify it.") from None
-    kept = set().union(*terms)
+    kept = set().union(*terms, *(part for each in expansion.random for part in each))
     if outcome.without_parentheses() in kept:
         raise InputError(f"{outcome.text} stands on both sides of '~'. Remove it from the right.")
     place = {variable: at for at, variable in enumerate(expansion.variables)}
     # Equal variables may have been typed differently. Each is named as it was first typed.
     first = {variable: variable for variable in expansion.variables}
+
+    def in_order(term: Term) -> tuple[Expression, ...]:
+        return tuple(first[each] for each in sorted(term, key=place.__getitem__))
+
     return Formula(
         outcome.without_parentheses(),
-        tuple(tuple(first[each] for each in sorted(term, key=place.__getitem__)) for term in terms),
+        tuple(map(in_order, terms)),
         expansion.intercept,
         tuple(variable for variable in expansion.variables if variable not in kept),
+        tuple((in_order(slope), in_order(group)) for slope, group in dict.fromkeys(expansion.random)),
     )
 
 
@@ -171,12 +203,19 @@ def has_dot(formula: str) -> bool:
     return any(part.kind == "name" and part.head == "." for part in sides(formula)[1].parts())
 
 
+def as_labels(variable: Expression) -> Expression:
+    """A variable whose values only name groups, whatever their type."""
+    return Expression("call", "factor", (variable,), text=f"factor({variable.text})")
+
+
 def variables_in(right: Expression) -> Iterator[Expression]:
     """The variables that the right side names, without expanding it."""
     waiting = [right]
     while waiting:
         node = waiting.pop().without_parentheses()
-        if _is_algebra(node):
+        if _is_algebra(node, _BAR):
+            waiting += [*map(as_labels, variables_in(node.arguments[1])), node.arguments[0]]
+        elif _is_algebra(node):
             waiting += reversed(node.arguments)
         elif node.kind != "constant" and node != _DOT:
             yield node

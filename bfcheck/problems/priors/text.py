@@ -33,8 +33,10 @@ def prior_from(family: str, values: Mapping[str, Any]) -> PriorSet:
     return kind(**given) if epsilon is None else Contaminated(kind(**given), epsilon=epsilon)
 
 
-def parse_prior(text: str) -> PriorSet:
+def parse_prior(text: str, of_models: bool = False) -> PriorSet:
     """Read a prior in the form in which it prints. Only literal values are accepted; nothing is run.
+
+    `of_models` asks for a prior of linear models.
 
     >>> parse_prior("cauchy(scale=(0.5, 1), lower=0)")
     CauchySet(loc=0, scale=(0.5, 1), lower=0)
@@ -48,7 +50,17 @@ def parse_prior(text: str) -> PriorSet:
         raise InputError(
             f"Cannot read the prior {text!r}. Write it as in 'normal(mean=0.5, sd=0.3)' or 'cauchy'."
         ) from None
-    return prior_from(call.func.id, values)
+    if not of_models:
+        return prior_from(call.func.id, values)
+    from bfcheck.problems.priors.anova import AnovaPrior
+    from bfcheck.problems.priors.regression import JZS, GPrior
+
+    kinds: dict[str, Callable[..., Box]] = {"anova": AnovaPrior, "jzs": JZS, "g": GPrior}
+    kind = kinds[choice(call.func.id.lower().removesuffix("prior"), "prior of linear models", kinds)]
+    try:
+        return kind(**values)
+    except TypeError:
+        raise InputError(f"{text!r} takes the keywords {listing(inspect.signature(kind).parameters)}.") from None
 
 
 def single_prior(priors: object) -> Member:

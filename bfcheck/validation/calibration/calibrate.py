@@ -46,7 +46,8 @@ def calibrate(
     null : (lower, upper), optional
         An interval null, as in `bayes_factor`.
     comparison : data, optional
-        Data of any design, whose sizes or predictors are kept and whose outcomes are simulated afresh.
+        Data of any design, whose sizes or predictors are kept and whose outcomes are simulated afresh. Of a model
+        average, the full model is tested against the null.
     given : optional
         An original study, of which `comparison` is the replication.
 
@@ -74,7 +75,7 @@ def calibrate(
         comparison, n = n, None
     if comparison is None:
         refuse_unused("without comparison=, the replication's design", given=given)
-    comparison = as_data(comparison, given)
+    comparison = as_data(getattr(comparison, "data", comparison), given)
     stated = {"n": n, "null": null, "comparison": comparison, "method": method}
     options = {name: value for name, value in stated.items() if value is not None} | (
         {} if m is _NOT_GIVEN else {"m": m}

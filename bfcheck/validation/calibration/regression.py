@@ -2,12 +2,13 @@
 
 import copy
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from bfcheck.closed_form.regression import least_squares
+from bfcheck.problems.data.anova import Anova, AnovaModel, compared
 from bfcheck.problems.data.regression import LinearModel, ModelComparison
+from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.protocol import as_set
 from bfcheck.problems.priors.regression import JZS, NormalInverseGamma, RegressionPrior
 from bfcheck.problems.priors.text import single_prior
@@ -29,6 +30,31 @@ def _outcome(model: LinearModel, prior: RegressionPrior, rng: np.random.Generato
     return math.sqrt(g) * np.linalg.qr(model.design).Q @ rng.standard_normal(len(model.names)) + noise
 
 
+def _anova_outcome(model: AnovaModel, prior: AnovaPrior, rng: np.random.Generator) -> np.ndarray:
+    y = rng.standard_normal(len(model.data.y))
+
+    def effects(kind: str, *shape: int) -> np.ndarray:
+        return prior.scales[kind] / math.sqrt(max(rng.chisquare(1), 1e-8)) * rng.standard_normal(shape)
+
+    for each in (*model.data.random, *model.terms):
+        if each.kind == "random":
+            y += (effects(each.kind, each.levels, each.columns.shape[1])[each.codes] * each.columns).sum(axis=1)
+        elif each.kind == "fixed":
+            y += each.columns @ effects(each.kind, each.columns.shape[1])
+    if numeric := [each.columns for each in model.terms if each.kind == "covariates"]:
+        basis = np.linalg.qr(np.hstack(numeric) - np.hstack(numeric).mean(axis=0)).Q
+        y += math.sqrt(len(y)) * basis @ effects("covariates", basis.shape[1])
+    return y
+
+
+def _with_outcome(like: Any, y: np.ndarray) -> Any:
+    if isinstance(like, ModelComparison):
+        return ModelComparison(_with_outcome(like.model, y), _with_outcome(like.baseline, y))
+    other = copy.copy(like)
+    other.y = y
+    return other
+
+
 class RegressionSimulator(Simulator):
     """Keeps the two designs of a `comparison`, and simulates their outcome afresh."""
 
@@ -37,15 +63,23 @@ class RegressionSimulator(Simulator):
     def runs(
         self, prior: RegressionPrior, truth: np.ndarray, claim: Claim | None, rng: np.random.Generator, **options: Any
     ) -> Runs:
-        if not isinstance(comparison := options.get("comparison"), ModelComparison):
-            raise InputError("A regression prior needs comparison=, a ModelComparison whose two designs are kept.")
-        comparison.require_testable(as_set(prior), None)
+        if not isinstance(like := options.get("comparison"), ModelComparison | Anova):
+            raise InputError(
+                "This prior needs comparison=: a ModelComparison or a model average, whose designs are kept."
+            )
+        like.require_testable(as_set(prior), None)
         single_prior(prior)
-        values, ratios = np.empty((2, len(truth)))
-        models = comparison.model, comparison.baseline
+        models: Any
+        if isinstance(prior, AnovaPrior) or isinstance(like, Anova):
+            models, draw = compared(like), cast(Any, _anova_outcome)
+            designs = [
+                np.hstack([np.ones((len(each.data.y), 1)), *(term.columns for term in each.terms)]) for each in models
+            ]
+        else:
+            models, draw, designs = (like.model, like.baseline), _outcome, [like.model.design, like.baseline.design]
+        bases, (values, ratios) = [np.linalg.qr(each).Q for each in designs], np.empty((2, len(truth)))
         for at, from_h1 in enumerate(truth):
-            refitted = [copy.copy(model) for model in models]
-            refitted[0].y = refitted[1].y = _outcome(models[0] if from_h1 else models[1], prior, rng)
-            values[at] = claimed(claim, ModelComparison(*refitted), prior)
-            ratios[at] = least_squares(refitted[0])[2] / least_squares(refitted[1])[2]
+            y = draw(models[0] if from_h1 else models[1], prior, rng)
+            values[at] = claimed(claim, _with_outcome(like, y), prior)
+            ratios[at] = np.divide(*(np.sum((y - basis @ (y @ basis)) ** 2) for basis in bases))
         return Runs(truth, values, np.ones(len(truth), dtype=bool), {"the ratio of residual variances": ratios})

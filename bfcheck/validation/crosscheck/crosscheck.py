@@ -69,6 +69,11 @@ def _check(result: Any, claim: Callable[..., Any] | None, settings: Settings, so
         check = check_interval(robust_bayes_factor(result.borderline, result.priors), claim, settings)
         covered = ("the interval of data that only just pass at the planned size",)
         return replace(check, covered=covered, not_covered=("the simulated size and its probability",))
+    if hasattr(result, "space"):
+        from bfcheck.validation.crosscheck.model_average import check_model_average
+
+        refuse_unused("on a model average; check two models by a ModelComparison", claim=claim)
+        return check_model_average(result, settings)
     if hasattr(result, "regions"):
         from bfcheck.validation.crosscheck.model_hypotheses import check_model_hypotheses
 

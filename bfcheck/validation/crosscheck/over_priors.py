@@ -17,6 +17,7 @@ from bfcheck.closed_form.effects.priors import log_mass
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
 from bfcheck.problems.data.protocol import Data
+from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.effect import Mixture
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import GRID, Box, Member, PriorSet
@@ -64,6 +65,8 @@ class _Cases:
     def _form(self, data: Data) -> ClosedForm:
         if id(data) not in self._forms:
             self._forms[id(data)] = self._sampled or design_of(data).closed_form(data, self._null)
+            if not self._sampled:
+                self._forms[id(data)].prepare(self._priors)
         return self._forms[id(data)]
 
     def _value(self, data: Data, prior: Member) -> float:
@@ -72,9 +75,9 @@ class _Cases:
     def add(self, data: Data, prior: Member) -> int:
         """Add one case, and return its place."""
         self.cases.append((data, prior))
-        if self._sampled and not self._claim:
+        if self._form(data).costly and not self._claim:
             self.values.append(self._value(data, prior))
-            mcse, checks = self._sampled.error(prior)
+            mcse, checks = self._form(data).error(prior)
             self._errors.append(math.inf if failures(checks) else float(mcse))
         else:
             self.values.append(
@@ -109,7 +112,11 @@ class _Cases:
         def beyond(value: float) -> bool:
             return not abs(value - np.clip(value, lower, upper)) <= _SEARCH_PRECISION * max(1, abs(value))
 
-        for prior in () if self._sampled else challengers(closed_form, self._priors):
+        for prior in (
+            ()
+            if self._sampled or any(len(box.wide) > 2 for box in self._priors.boxes())
+            else challengers(closed_form, self._priors)
+        ):
             if (value := self._value(data, prior)) > -math.inf and beyond(value):
                 self.add(data, prior)
         self.printed += [
@@ -170,7 +177,11 @@ def check_interval(result: RobustBayesFactor, claim: Claim | None, settings: Set
         raise InputError("A cross-check takes one data set, but the data are an array. Check one case at a time.")
     sampled: Any = result._closed_form if design_of(result.data).sampled else None
     cases, imputed = _Cases(result.priors, result.null, claim, sampled), hasattr(result.data, "samples")
-    many = imputed or len(getattr(getattr(result.data, "both", result.data), "studies", ())) > _MANY_STUDIES
+    many = (
+        imputed
+        or any(isinstance(box, AnovaPrior) for box in result.priors.boxes())
+        or len(getattr(getattr(result.data, "both", result.data), "studies", ())) > _MANY_STUDIES
+    )
     cases.cover(_interval_of(result), _COARSE_GRID if many else GRID)
     covered: tuple[str, ...] = (_ends_covered(claim),) if len(cases.cases) > 1 or claim else ()
     not_covered = ["the imputations themselves"] * imputed

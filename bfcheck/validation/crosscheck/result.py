@@ -162,7 +162,7 @@ class CrossCheck(Printable):
         ]
 
     def summary(self) -> str:
-        unit = "prior" if "prior" in self.dataset.dims else "Bayes factor"
+        unit = "prior" if self.dataset["closed_form"].dims == ("prior",) else "Bayes factor"
         lines = [
             f"Cross-check: {self.verdict} ({counted(self.priors_checked, unit)}, tolerance {self.tolerance:g} in ln BF)"
         ]

@@ -38,7 +38,8 @@ def claim_row(claim: Mapping[str, str]) -> Row:
     try:
         if len(reported := [name for name in ("bf10", "bf01") if name in claim]) != 1 or "prior" not in claim:
             raise InputError("it needs a prior, and exactly one of bf10 and bf01.")
-        prior, (text, result) = single_prior(parse_prior(claim["prior"])), result_in(claim)
+        text, result = result_in(claim)
+        prior = single_prior(parse_prior(claim["prior"], of_models=hasattr(result.data, "baseline")))
         if "given" in claim:
             text, result = (
                 f"{text} given {claim['given']}",

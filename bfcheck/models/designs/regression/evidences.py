@@ -3,16 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bfcheck.models.density.model_density import ModelDensity
+from bfcheck.models.designs.anova.evidences import anova_evidences
 from bfcheck.models.designs.regression.model import compiled_regression, rotate
 from bfcheck.models.estimators.bayes_factors import Decomposition
 from bfcheck.models.estimators.protocol import Family
 from bfcheck.models.estimators.standardised import StandardisedFamily
 from bfcheck.problems.data.regression import LinearModel, ModelComparison
+from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.regression import JZS, NormalInverseGamma, RegressionPrior
 
 
@@ -52,6 +55,8 @@ def _family(model: LinearModel, prior: RegressionPrior, scales: np.ndarray) -> F
 
 def regression_evidences(cases: Sequence[tuple[ModelComparison, RegressionPrior]], null: None) -> Decomposition:
     """ln BF of the model against the baseline under each prior. Priors that differ only in scale share their fits."""
+    if isinstance(cases[0][1], AnovaPrior):
+        return anova_evidences(cast(Any, cases), null)
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for place, (_, prior) in enumerate(cases):
         alike[prior.family].append(place)

@@ -5,8 +5,9 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bfcheck.models.density.densities import Tensor
-from bfcheck.models.designs.plain import Likelihood, PlainModels, jeffreys_scale
+from bfcheck.models.designs.plain import Likelihood, PlainModels, jeffreys_scale, stand_ins
 from bfcheck.problems.data.regression import LinearModel, ModelComparison
+from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.regression import JZS, NormalInverseGamma, RegressionPrior
 
 
@@ -37,5 +38,11 @@ def _model(model: LinearModel, prior: RegressionPrior, likelihood: Likelihood | 
 
 def plain_regression(data: ModelComparison, prior: RegressionPrior, likelihood: Likelihood | None) -> PlainModels:
     """H1 is the model, and H0 the baseline."""
+    if data.reported:
+        stand_ins(data.model.n, likelihood)
+    if isinstance(prior, AnovaPrior):
+        from bfcheck.models.designs.anova.plain import plain_anova
+
+        return plain_anova(data, prior, likelihood)
     h1, h0 = (_model(each, prior, likelihood) for each in (data.model, data.baseline))
     return PlainModels(h1, h0, (prior.scale_name,))

@@ -1,0 +1,1 @@
+"""The sampled route of ANOVA and mixed designs."""

@@ -1,0 +1,305 @@
+"""An outcome with fixed factors, covariates and random effects, as one block of columns for each term."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from bfcheck.problems.data.columns import Table, as_frame, is_constant
+from bfcheck.problems.data.estimates import MAX_PARAMETERS
+from bfcheck.problems.data.labels import as_groups
+from bfcheck.problems.formulas.design_matrix import require_few_parameters, require_independent
+from bfcheck.problems.formulas.model_frame import ModelFrame, Predictor, predictor_of
+from bfcheck.problems.priors.anova import AnovaPrior
+from bfcheck.problems.priors.null import Null
+from bfcheck.problems.priors.protocol import PriorSet
+from bfcheck.support.display import counted, dropped_note
+from bfcheck.support.errors import InputError, unknown
+
+
+class Block(NamedTuple):
+    """One term. A random one has its `columns` once for each group, and `codes` gives each row's."""
+
+    name: str
+    #: "fixed", "covariates" or "random".
+    kind: str
+    variables: frozenset[str]
+    columns: np.ndarray
+    #: The effects that a table shows, and the matrix that gives them from the coefficients.
+    labels: tuple[str, ...] = ()
+    effects: np.ndarray = np.empty((0, 0))
+    group: str = ""
+    codes: np.ndarray = np.empty(0, int)
+
+    @property
+    def levels(self) -> int:
+        return int(self.codes.max()) + 1
+
+    def spread_out(self) -> np.ndarray:
+        """All of its columns. A random intercept loses the one that the flat mean already spans."""
+        if self.kind != "random":
+            return self.columns
+        indicators = (np.eye if self.variables else contrasts)(self.levels)[self.codes]
+        return (indicators[:, :, None] * self.columns[:, None]).reshape(len(self.codes), -1)
+
+
+def contrasts(levels: int) -> np.ndarray:
+    """Orthonormal columns that each sum to 0 (Helmert's)."""
+    matrix = np.triu(np.ones((levels, levels)), 1)[:, 1:] - np.diag(np.arange(levels))[:, 1:]
+    return matrix / np.linalg.norm(matrix, axis=0)
+
+
+def _cells(factors: Sequence[Predictor]) -> tuple[np.ndarray, list[int]]:
+    shape = [len(each.levels) for each in factors]
+    return np.ravel_multi_index([each.values for each in factors], shape), shape
+
+
+def block_of(term: Sequence[Predictor], rows: int) -> Block:
+    """The row-wise product of factors' contrasts and centred numbers."""
+    columns, effects, labels = np.ones((rows, 1)), np.ones((1, 1)), [""]
+    if math.prod(each.width for each in term) > MAX_PARAMETERS:
+        require_few_parameters(math.prod(each.width for each in term))
+    for each in term:
+        if each.contrasts is not None:
+            raise InputError(f"This prior has contrasts of its own for {each.name}. Write factor({each.name}).")
+        own = contrasts(len(each.levels)) if each.levels else np.eye(each.width)
+        values = own[each.values] if each.levels else each.values.reshape(rows, -1) - each.values.mean(axis=0)
+        if not np.isfinite(values).all():
+            raise InputError(
+                f"The term {each.name} is not finite in every row. Check for a log of 0 or a division by it."
+            )
+        names = [
+            f"{each.name}[{level}]" for level in each.levels or (range(1, each.width + 1) if each.width > 1 else ())
+        ]
+        columns, effects = (columns[:, :, None] * values[:, None]).reshape(rows, -1), np.kron(effects, own)
+        labels = [f"{label}:{name}".removeprefix(":") for label in labels for name in names or [each.name]]
+    kind = "fixed" if all(each.levels for each in term) else "covariates"
+    names = [each.name for each in term]
+    return Block(":".join(names), kind, frozenset(names), columns, tuple(labels), effects)
+
+
+def fixed_blocks(terms: Sequence[Sequence[Predictor]], intercept: bool, rows: int) -> list[Block]:
+    """Refuse terms that this prior does not define."""
+    if not intercept:
+        raise InputError("This prior needs an intercept. Remove the '- 1' from the formula.")
+    present = {frozenset(term) for term in terms}
+    for term in terms:
+        for lower in (rest for each in term if (rest := [other for other in term if other is not each])):
+            if frozenset(lower) not in present:
+                names = [":".join(each.name for each in part) for part in (term, lower)]
+                raise InputError(f"The formula has {names[0]} without {names[1]}. Add that, or cross them with '*'.")
+        if len(factors := [each for each in term if each.levels]) > 1:
+            require_few_parameters(math.prod(each.width for each in factors))
+            cells, shape = _cells(factors)
+            if len(empty := np.flatnonzero(np.bincount(cells, minlength=math.prod(shape)) == 0)):
+                where = ", ".join(
+                    f"{each.name} = {each.levels[at]}" for each, at in zip(factors, np.unravel_index(empty[0], shape))
+                )
+                raise InputError(
+                    f"The design has an empty cell: no complete row has {where}. Leave out the interaction, or merge "
+                    "or "
+                    "drop levels."
+                )
+    return [block_of(term, rows) for term in terms]
+
+
+def _random_block(slope: Sequence[Predictor], group: str, codes: np.ndarray) -> Block:
+    own, levels = block_of(slope, len(codes)), int(codes.max()) + 1
+    name = f"({own.name or 1} | {group})"
+    if levels < 2:
+        raise InputError(f"{group} has one level, so it is no random factor. Remove {name}.")
+    pairs = np.column_stack([codes, *(each.values for each in slope)])
+    distinct = len(pd.DataFrame(pairs).drop_duplicates()) if slope else levels
+    if slope and distinct == levels:
+        raise InputError(
+            f"{own.name} does not vary within any level of {group}, so it can have no random slope. Remove it from "
+            f"{name}."
+        )
+    if distinct == len(codes) and own.kind == "fixed":
+        cell = f"{group} in each cell of {own.name}" if slope else f"level of {group}"
+        raise InputError(
+            f"There is one row for each {cell}, so {name} cannot be told from the error. Remove that term."
+        )
+    columns = own.columns if own.kind == "fixed" else own.columns / np.sqrt((own.columns**2).mean(axis=0))
+    return Block(name, "random", own.variables, columns, group=group, codes=codes)
+
+
+class Anova:
+    """`terms` are the fixed ones, lowest order first. Every model holds those that are `kept`, and all `random` ones.
+
+    As the data of a Bayes factor, it is the model with all terms against the one with only those.
+    """
+
+    shape: tuple[int, ...] = ()
+
+    def __init__(self, formula: str, frame: Table, keep: str | Sequence[str] = (), as_written: bool = False) -> None:
+        table = as_frame(frame)
+        if "imputation" in table.attrs:
+            raise InputError(
+                "Models are not averaged over imputations, and one of them is too certain. Use the table as it was."
+            )
+        variables = ModelFrame(formula, table, mixed=True)
+        parsed, rows, as_written = (
+            variables.formula,
+            variables.complete,
+            as_written or table.attrs.get("as_written", False),
+        )
+        self.formula, self.y = formula, np.array(variables.values[parsed.outcome].to_numpy()[rows])
+        self.dropped = len(table) - self.n
+        if self.n < 3 or not np.isfinite(self.y).all() or is_constant(self.y):
+            raise InputError(
+                f"The outcome needs three finite values that vary, and has {counted(self.n, 'complete row')}. Check it."
+            )
+        varying = dict.fromkeys(
+            each for term in (*parsed.terms, *(slope for slope, _ in parsed.random)) for each in term
+        )
+        if both := [each.text for _, group in parsed.random for each in group if len(group) == 1 and each in varying]:
+            raise InputError(f"{both[0]} is both a fixed and a random factor. Keep one of the two.")
+        found = {each: predictor_of(each, variables.values[each], rows, as_written) for each in varying}
+        self.terms = fixed_blocks([[found[each] for each in term] for term in parsed.terms], parsed.intercept, self.n)
+        self.random, notes = list[Block](), dict[str, None]()
+        for slope, group in parsed.random:
+            labels = [as_groups(variables.values[each][rows], each.text, as_written=as_written) for each in group]
+            if any(each.isna().any() for each, _ in labels):
+                raise InputError(f"Some rows have a blank {group[0].text}. Fill it in, or mark it as missing.")
+            codes = np.unique(
+                np.ravel_multi_index(
+                    [each.cat.codes for each, _ in labels], [len(each.cat.categories) for each, _ in labels]
+                ),
+                return_inverse=True,
+            )[1]
+            self.random.append(
+                _random_block([found[each] for each in slope], ":".join(each.text for each in group), codes)
+            )
+            notes |= dict.fromkeys(
+                [
+                    f"{self.random[-1].group} as a random factor ({self.random[-1].levels:,} levels)",
+                    *(note for _, own in labels for note in own),
+                ]
+            )
+        self.predictors = (*map(str, found.values()), *notes)
+        self.kept = self._kept([keep] if isinstance(keep, str) else keep)
+        self._require_estimable()
+
+    @property
+    def n(self) -> int:
+        """The number of rows used."""
+        return len(self.y)
+
+    def place_of(self, name: str) -> int:
+        """A term's place among the `terms`, however its variables are ordered."""
+        written = frozenset(
+            re.sub(r"^(?:factor|C|as\.factor)\((.*)\)$", r"\1", part.strip()).strip("`") for part in name.split(":")
+        )
+        for place, term in enumerate(self.terms):
+            if term.variables == written or term.name == name:
+                return place
+        raise unknown("term", name, [term.name for term in self.terms])
+
+    def _kept(self, names: Sequence[str]) -> frozenset[int]:
+        """With each term, those that it contains."""
+        known = [term.name for term in self.terms]
+        parts = [part.strip() for each in names for part in ([each] if each in known else each.split("+"))]
+        named = [self.terms[self.place_of(part)].variables for part in parts]
+        kept = frozenset(at for at, term in enumerate(self.terms) if any(term.variables <= each for each in named))
+        if len(kept) == len(self.terms):
+            raise InputError("There is no term to test. Add one to the formula, or keep fewer.")
+        return kept
+
+    def _require_estimable(self) -> None:
+        names = ["Intercept", *(term.name for term in self.terms for _ in term.columns.T)]
+        require_few_parameters(len(names))
+        require_independent(np.hstack([np.ones((self.n, 1)), *(term.columns for term in self.terms)]), self.y, names)
+        largest = largest_group(self.random)
+        if (
+            others := sum(each.levels * each.columns.shape[1] for each in self.random if each.group != largest)
+        ) > MAX_PARAMETERS:
+            raise InputError(
+                f"The random effects beside those of {largest} number {others:,}, and the limit is {MAX_PARAMETERS}. "
+                "Average over one random factor, or write the model in PyMC."
+            )
+
+    def model(self, places: Iterable[int]) -> "AnovaModel":
+        """The model with these terms."""
+        return AnovaModel(self, tuple(sorted(places)))
+
+    def require_testable(self, priors: PriorSet, null: Null | None) -> None:
+        """Refuse priors of another family."""
+        require_anova_priors(priors, null, [*self.terms, *self.random])
+
+    def setting(self, null: Null | None) -> list[str]:
+        """The lines of a report that say what was compared."""
+        always = [*(self.terms[at].name for at in sorted(self.kept)), *(each.name for each in self.random)]
+        return [
+            f"Data: {self}",
+            f"Predictors: {'; '.join(self.predictors)}",
+            *[f"In every model: {', '.join(always)}"] * bool(always),
+        ]
+
+    def __repr__(self) -> str:
+        return f"{self.formula} (n = {self.n:,}{dropped_note(self.dropped)})"
+
+
+class Blocks(Protocol):
+    """An outcome and the terms that its models may have."""
+
+    y: np.ndarray
+    terms: list[Block]
+    random: list[Block]
+
+
+class AnovaModel(NamedTuple):
+    """Some of the fixed terms, and all random ones."""
+
+    data: Blocks
+    places: tuple[int, ...]
+
+    @property
+    def terms(self) -> list[Block]:
+        return [self.data.terms[at] for at in self.places]
+
+
+def largest_group(random: Sequence[Block]) -> str:
+    """The random factor with the most effects, which are handled level by level."""
+    sizes: Counter[str] = Counter()
+    for each in random:
+        sizes[each.group] += each.levels * each.columns.shape[1]
+    return sizes.most_common(1)[0][0] if sizes else ""
+
+
+def require_anova_priors(priors: PriorSet, null: Null | None, blocks: Sequence[Block]) -> None:
+    """Refuse priors of another family, and scales that no term has."""
+    if null is not None:
+        raise InputError("A model comparison has its baseline as the null. Leave out null=.")
+    for box in priors.boxes():
+        if not isinstance(box, AnovaPrior):
+            raise InputError(f"These models go with an AnovaPrior, which does not mix with {box}.")
+        box.require_used({each.kind for each in blocks})
+
+
+def compared(data: Any) -> tuple[AnovaModel, AnovaModel]:
+    """H1 and H0 of an `Anova`, or of a `ModelComparison`."""
+    if isinstance(data, Anova):
+        return data.model(range(len(data.terms))), data.model(data.kept)
+    h1, h0 = (AnovaModel(each, tuple(range(len(each.terms)))) for each in (data.model, data.baseline))
+    return h1, h0
+
+
+def missing_slopes(data: Anova) -> list[str]:
+    """The factors that are repeated within a random factor's levels and could have a random slope, but have none."""
+    found = []
+    for group in (each for each in data.random if not each.variables):
+        for term in (each for each in data.terms if each.kind == "fixed" and len(each.variables) == 1):
+            cells = len(
+                np.unique(
+                    np.column_stack([group.codes, term.columns @ np.arange(1, term.columns.shape[1] + 1) ** 0.5]),
+                    axis=0,
+                )
+            )
+            has_slope = any(each.group == group.group and each.variables == term.variables for each in data.random)
+            found += [f"({term.name} | {group.group})"] * (group.levels < cells < data.n and not has_slope)
+    return found
