@@ -24,7 +24,6 @@ from .closed_form.informative.sensitivity import Sensitivity as Sensitivity
 from .closed_form.informative.sensitivity import sensitivity as sensitivity
 from .closed_form.regression import linear_evidence as linear_evidence
 from .files.storage import load as load
-from .files.storage import save as save
 from .files.tables import read_table as read_table
 from .models.user.compare import Comparison as Comparison
 from .models.user.compare import compare as compare
@@ -60,11 +59,13 @@ from .problems.priors.settings import PriorScale as PriorScale
 from .report.page import write_report as write_report
 from .report.plots.agreement import plot_agreement as plot_agreement
 from .report.plots.calibration import plot_calibration as plot_calibration
+from .report.plots.figures import plot as plot
 from .report.plots.posterior import plot_posterior as plot_posterior
 from .report.plots.regions import plot_regions as plot_regions
 from .report.plots.sensitivity import plot_sensitivity as plot_sensitivity
 from .report.plots.sequential import plot_sequential as plot_sequential
 from .report.plots.surface import plot_surface as plot_surface
+from .report.record import save as save
 from .support.diagnostics import Diagnostic as Diagnostic
 from .support.errors import InputError as InputError
 from .validation.calibration.assessment import Calibration as Calibration

@@ -17,8 +17,9 @@ from bfcheck.problems.priors.protocol import Box, Member, PriorSet, as_set
 from bfcheck.problems.priors.settings import Setting
 from bfcheck.support.checks import Numbers, Seed, numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
-from bfcheck.support.display import Printable, both_ways, exp, plain
+from bfcheck.support.display import both_ways, exp, plain
 from bfcheck.support.errors import InputError
+from bfcheck.support.tables import Parts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,12 +46,13 @@ def as_variables(**values: Numbers) -> dict[str, tuple[list[str], Numbers]]:
 
 
 @dataclass(frozen=True, repr=False)
-class BayesFactor(Described, Printable):
+class BayesFactor(Described):
     """The evidence for H1 against H0 under one prior, as `bayes_factor` returns it.
 
     Attributes
     ----------
     log_bf10, bf10, bf01 : float or array
+    reading, strength : str
     mcse : float or array
         The Monte Carlo standard error of `log_bf10`; 0 for a formula.
     reliable : bool
@@ -72,6 +74,10 @@ class BayesFactor(Described, Printable):
     _closed_form: ClosedForm = field(compare=False, kw_only=True)
 
     @property
+    def log_ends(self) -> tuple[Numbers, Numbers]:
+        return self.log_bf10, self.log_bf10
+
+    @property
     def _set(self) -> PriorSet | None:
         return None if np.ndim(self.log_bf10) or isinstance(self.prior, Mixture) else self.prior.span()
 
@@ -88,11 +94,6 @@ class BayesFactor(Described, Printable):
         """How many times better H0 predicts the data than H1."""
         return exp(-self.log_bf10)
 
-    @property
-    def reliable(self) -> bool:
-        """Whether every diagnostic passed."""
-        return not failures(self.diagnostics)
-
     def posterior_odds(self, prior_odds: Numbers = 1.0) -> Numbers:
         """Return P(H1 | data) / P(H0 | data) for the prior odds P(H1) / P(H0)."""
         return exp(self.log_bf10 + np.log(numbers(prior_odds, "The prior odds", minimum=0, strict=True)))
@@ -104,21 +105,20 @@ class BayesFactor(Described, Printable):
 
     def to_dataset(self) -> "xr.Dataset":
         """Return the numbers as a dataset."""
-        import xarray as xr
-
-        return xr.Dataset(
+        return self._dataset(
             as_variables(log_bf10=self.log_bf10, **error_variables(self.method, self.mcse, self.reliable))
         )
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         lines = ["Bayes factor", *self._setting_lines(), f"Prior: {self.prior}"]
         if np.ndim(self.log_bf10):
-            return "\n".join([*lines, f"ln BF10 = {np.array2string(self.log_bf10, precision=4, threshold=12)}"])
+            return [*lines, f"ln BF10 = {np.array2string(self.log_bf10, precision=4, threshold=12)}"]
         value = self.log_bf10
         lines.append(f"{both_ways(value, value)}   ln BF10 = {value:.4f}")
         if other := self.unequal_variances:
             lines.append(self._variances_line(both_ways(other.log_bf10, other.log_bf10)))
-        return "\n".join(lines + self._effect_lines() + error_lines(self.method, self.mcse, self.diagnostics))
+        lines += [f"Strength: {self.strength}."] * self.reliable
+        return [*lines, *self._effect_lines(), *error_lines(self.method, self.mcse, self.diagnostics)]
 
 
 def bayes_factor(

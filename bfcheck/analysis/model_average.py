@@ -1,5 +1,6 @@
 """Which terms matter: the Bayes factors of all models that a formula allows, and of each term's inclusion."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,8 +21,9 @@ from bfcheck.problems.priors.protocol import Box, Priors, PriorSet, as_set
 from bfcheck.problems.priors.regression import JZS
 from bfcheck.support.checks import Seed, generator
 from bfcheck.support.diagnostics import Diagnostic, failures
-from bfcheck.support.display import Printable, TextTable, counted, exp, from_log, span
+from bfcheck.support.display import counted, exp, from_log, span, strength
 from bfcheck.support.errors import choice, listing
+from bfcheck.support.tables import Parts, Printable, TextTable
 from bfcheck.support.threads import single_threaded
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ class ModelAverage(Printable):
         `prior` and posterior `probability`.
     terms : DataFrame
         A row for each tested term: `log_bf_inclusion`, its `error`, `prior_inclusion`, `posterior_inclusion`,
-        `reading`.
+        `reading` and `strength`.
     estimates : DataFrame
         Each effect's `mean`, `sd` and 95% interval from `lower` to `upper`, averaged over the models. A factor's
         effects are deviations from the mean of its levels, and a term's are 0 in the models without it.
@@ -127,7 +129,10 @@ class ModelAverage(Printable):
         noise = 3 * self.errors[own]
         readings = np.select([low > noise, high < -noise], ["favours inclusion", "favours exclusion"], "ambiguous")
         columns |= self._ranges(own) | {"reading": readings if self.reliable else "unreliable"}
-        return pd.DataFrame(columns, pd.Index(space.names, name="term"))
+        words = [
+            strength(a, b, ("inclusion", "exclusion")) if self.reliable else "unreliable" for a, b in zip(low, high)
+        ]
+        return pd.DataFrame(columns | {"strength": words}, pd.Index(space.names, name="term"))
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -157,7 +162,7 @@ class ModelAverage(Printable):
             ranges = [] if self.precise else [span(row["log_lower"], row["log_upper"], 4)]
             yield [str(name), *(f"{row[each]:.3g}" for each in chances), from_log(row[main], 4), *ranges]
 
-    def tables(self) -> list[TextTable]:
+    def _printed(self) -> list[TextTable]:
         """The models, the terms and the effects as they are printed."""
         ranged, models = ["over the set"] * (not self.precise), self.models
         shown = pd.concat([models[:_PRINTED_MODELS], models.loc[[NULL]]]) if len(models) > _PRINTED_MODELS else models
@@ -174,22 +179,30 @@ class ModelAverage(Printable):
                 + f" (the best {_PRINTED_MODELS})" * (len(shown) < len(models)),
                 ["model", "P(M)", "P(M | data)", "BF against null", *ranged],
                 [*self._cells(shown, "log_bf10", ("prior", "probability"))],
+                titled=True,
             ),
             TextTable(
                 f"Inclusion of each term, across {across}",
-                ["term", "P(in)", "P(in | data)", "BF inclusion", *ranged, "reading"],
+                ["term", "P(in)", "P(in | data)", "BF inclusion", *ranged, "evidence"],
                 [
-                    [*cells, reading]
+                    [*cells, re.sub("^from | evidence", "", reading)]
                     for cells, reading in zip(
                         self._cells(self.terms, "log_bf_inclusion", ("prior_inclusion", "posterior_inclusion")),
-                        self.terms["reading"],
+                        self.terms["strength"],
                     )
                 ],
+                titled=True,
             ),
-            TextTable(f"Effects, averaged over the models{more}", ["effect", "mean", "sd", "2.5%", "97.5%"], effects),
+            TextTable(
+                f"Effects, averaged over the models{more}",
+                ["effect", "mean", "sd", "2.5%", "97.5%"],
+                effects,
+                titled=True,
+            ),
         ]
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
+        """Sentences on the integrals' error, and on random slopes that the design would allow."""
         notes = [f"UNRELIABLE: {each}" for each in failures(self.diagnostics)]
         if self.errors.any() and not notes:
             notes.append(f"The integrals add a standard error of at most {self.errors.max():.1g} to any ln BF.")
@@ -200,15 +213,15 @@ class ModelAverage(Printable):
             )
         return notes
 
-    def parts(self) -> list[str | TextTable]:
+    def parts(self) -> Parts:
         at = [] if self.precise else [f"Single values are at {self.prior}"]
         return [
             "Model-averaged Bayes factors",
             *self.data.setting(None),
             f"Prior: {self.priors}",
             *at,
-            *self.tables(),
-            *self._notes(),
+            *self._printed(),
+            *self.notes(),
         ]
 
 

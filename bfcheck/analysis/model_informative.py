@@ -16,9 +16,9 @@ from bfcheck.models.user.hypotheses.evidences import ModelRegions
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
 from bfcheck.problems.hypotheses.weights import Weights
 from bfcheck.support.checks import number
-from bfcheck.support.diagnostics import Diagnostic, failures, size_check, worst_of_each
-from bfcheck.support.display import TextTable
+from bfcheck.support.diagnostics import Diagnostic, diagnostics_tables, failures, size_check, worst_of_each
 from bfcheck.support.progress import stages
+from bfcheck.support.tables import Parts
 from bfcheck.support.threads import single_threaded
 
 _TARGET_MCSE = 0.005
@@ -83,15 +83,23 @@ class ModelInformative(HypothesisTable):
         return {"model": self.setting, "hypotheses": texts, "prior weights": self.log_weights}
 
     def to_dataset(self) -> xr.Dataset:
-        """Return the table as a dataset."""
+        """Return the table, the constraints and the draws as a dataset."""
         dataset = self.table.rename_axis("row").to_xarray()
-        return dataset.assign(text=("row", [*self.hypotheses.values(), "", ""]), reliable=self.reliable)
+        draws = {f"{name}_draws": (("draw", "parameter"), each.to_numpy()) for name, each in self.draws.items()}
+        text, weights = ("row", [*self.hypotheses.values(), "", ""]), ("row", np.exp(self.log_weights))
+        return dataset.assign(self._constraints() | draws).assign(
+            text=text, prior_weight=weights, reliable=self.reliable
+        )
 
-    def parts(self) -> list[str | TextTable]:
+    def page_parts(self) -> Parts:
+        pairs = [self.matrix_table()] if len(self.hypotheses) > 1 else []
+        return [*self.parts(), *pairs, *diagnostics_tables(self.diagnostics)]
+
+    def parts(self) -> Parts:
         errors = [
             "-" if math.isnan(each) else f"{each:.2g}" if self.reliable else "?" for each in self.table["mcse"].round(6)
         ]
-        lines: list[str | TextTable] = ["Informative hypotheses under the model's own prior", *self.setting]
+        lines: Parts = ["Informative hypotheses under the model's own prior", *self.setting]
         lines += self._table_lines(self.log_weights, MCSE=errors)
         lines.append(
             f"Estimated by {self.method}. The MCSE is that of ln BF.u{', and the diagnostics pass' * self.reliable}."

@@ -16,8 +16,8 @@ from bfcheck.problems.priors.effect import Prior
 from bfcheck.problems.priors.protocol import Priors, PriorSet, as_set
 from bfcheck.problems.simulation import draw_effects
 from bfcheck.support.checks import Seed, count, generator, number, refuse_unused
-from bfcheck.support.display import Printable
 from bfcheck.support.errors import InputError, choice
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -72,19 +72,44 @@ class Plan(Printable):
             name: getattr(self, name)
             for name in ("n", "n_mcse", "probability", "mcse", "threshold", "misleading", "misleading_mcse")
         }
-        return xr.Dataset({**numbers, "curve": ("size", list(self.curve.values()))}, {"size": list(self.curve)})
-
-    def summary(self) -> str:
-        unit = {"two-sample": "per group", "one-sample": "values", "paired": "pairs"}[self.borderline.design]
-        factor = "BF10" if self.favouring == "H1" else "BF01"
-        return (
-            f"Planned sample size\nPrior: {self.priors}\nTrue effect: {self.effect}\n"
-            f"n = {self.n:,} {unit}{'' if self.fixed else f' (simulation standard error {self.n_mcse:.2g})'}\n"
-            f"{factor} then exceeds {self.threshold:g} under every prior in the set with probability "
-            f"{self.probability:.3f} ± {self.mcse:.3f}.\n"
-            f"Evidence as strong for the wrong hypothesis has probability {self.misleading:.4f} ± "
-            f"{self.misleading_mcse:.4f}."
+        return xr.Dataset(
+            {**numbers, "curve": ("size", list(self.curve.values()))},
+            {"size": list(self.curve)},
+            {"favouring": self.favouring},
         )
+
+    @property
+    def size_text(self) -> str:
+        """The size with its unit."""
+        return (
+            f"{self.n:,} "
+            + {"two-sample": "per group", "one-sample": "values", "paired": "pairs"}[self.borderline.design]
+        )
+
+    def parts(self) -> Parts:
+        factor, error = "BF10" if self.favouring == "H1" else "BF01", f" (simulation standard error {self.n_mcse:.2g})"
+        return [
+            "Planned sample size",
+            f"Prior: {self.priors}",
+            f"True effect: {self.effect}",
+            f"n = {self.size_text}{error * (not self.fixed)}",
+            f"{factor} then exceeds {self.threshold:g} under every prior in the set with probability "
+            f"{self.probability:.3f} ± {self.mcse:.3f}.",
+            f"Evidence as strong for the wrong hypothesis has probability {self.misleading:.4f} ± "
+            f"{self.misleading_mcse:.4f}.",
+        ]
+
+    def page_parts(self) -> Parts:
+        row = [
+            self.size_text,
+            f"{self.threshold:g}",
+            f"{self.probability:.3f} ± {self.mcse:.3f}",
+            f"{self.misleading:.4f} ± {self.misleading_mcse:.4f}",
+        ]
+        return [
+            *self.parts()[:4],
+            TextTable("The plan", ["size", "threshold", f"passes for {self.favouring}", "misleads"], [row]),
+        ]
 
 
 def _passing(sorted_t: np.ndarray, passes: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -208,7 +233,11 @@ def plan(
             f"{max(curve.values()):.3f}. Lower the goal, or narrow the set to priors that can gain the evidence."
         )
     mcse, n_mcse = error(chance(n) if fixed else probability), 0.0
-    if not fixed:
+    if fixed:
+        # Neighbouring sizes, for the figure.
+        for factor in (0.25, 0.5, 1.5, 2):
+            chance(int(np.clip(factor * n, 2, MAX_N)))
+    else:
         n_mcse = ((size_for(probability + 2 * mcse) or math.inf) - (size_for(probability - 2 * mcse) or n)) / 4
     borderline, misleading = sample_from_t(design, least_passing_t(n), n), float(passing(n, not for_h1)[1].mean())
     goal = threshold, "H1" if for_h1 else "H0", effect, priors

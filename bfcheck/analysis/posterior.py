@@ -16,8 +16,8 @@ from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.protocol import Box, Member, Priors, PriorSet, as_set
 from bfcheck.problems.priors.text import single_prior
 from bfcheck.support.checks import number
-from bfcheck.support.display import Printable
 from bfcheck.support.errors import InputError
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -78,11 +78,35 @@ class Posterior(Printable):
         return {"data": self.data, "priors": self.priors, "null": None}
 
     def to_dataset(self) -> "xr.Dataset":
-        """Return the lowest and highest value of the three usual quantiles as a dataset."""
+        """Return the range of the three usual quantiles, and the densities under the priors of the extreme medians."""
         import xarray as xr
 
-        coords = {"range": ["lowest", "highest"], "quantile": [0.025, 0.5, 0.975]}
-        return xr.Dataset({"effect": (list(coords), self.usual[0])}, coords)
+        ranges, members = self.usual
+        low, high = min(ranges.min(), 0), max(ranges.max(), 0)
+        margin, limit = 0.4 * (high - low) or 1, 1 - 1e-6 if self.data.symbol == "rho" else np.inf
+        near = (ranges.mean() + np.ptp(ranges) * np.linspace(-1.5, 1.5, 201)).clip(low - margin, high + margin)
+        sizes = np.unique(np.append(np.linspace(low - margin, high + margin, 301), near).clip(-limit, limit))
+        priors: dict[str, Any] = {repr(each[1]): each[1] for each in members}
+        # A point mass has no density.
+        found = np.array(
+            [
+                self.densities(sizes, each) if each.scale else np.full((2, len(sizes)), np.nan)
+                for each in priors.values()
+            ]
+        )
+        coords = {
+            "range": ["lowest", "highest"],
+            "quantile": [0.025, 0.5, 0.975],
+            "shown_prior": list(priors),
+            "effect_size": sizes,
+        }
+        variables = {
+            name: (("shown_prior", "effect_size"), found[:, at])
+            for at, name in enumerate(("prior_density", "posterior_density"))
+        }
+        return xr.Dataset(
+            {"effect": (("range", "quantile"), ranges), **variables}, coords, {"symbol": self.data.symbol}
+        )
 
     def numbers(self) -> tuple[str, str, str]:
         """The lower end, the median and the upper end as text, with the digits that the interval's width warrants."""
@@ -98,11 +122,17 @@ class Posterior(Printable):
         interval = f"[{lower}, {upper}]" if self.precise else f"from ({lower}) up to ({upper})"
         return f"median {median}, 95% credible interval {interval}"
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         lines = [*self.data.setting(None)[:-1], *(f"  {each}" for each in self._closed_form.descriptives())]
-        return "\n".join(
-            ["Posterior of the effect", *lines, f"Prior: {self.priors}", f"{self.data.symbol}: {self.line()}"]
-        )
+        return ["Posterior of the effect", *lines, f"Prior: {self.priors}", f"{self.data.symbol}: {self.line()}"]
+
+    def table(self) -> TextTable:
+        """The three usual quantiles."""
+        header = ["effect", "2.5%", "median", "97.5%"]
+        return TextTable("The posterior under H1", header, [[self.data.symbol, *self.numbers()]])
+
+    def page_parts(self) -> Parts:
+        return [*self.parts()[:-1], self.table()]
 
 
 def posterior(data: Data | str, prior: Priors, *, given: object = None) -> Posterior:

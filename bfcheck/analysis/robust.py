@@ -18,31 +18,30 @@ from bfcheck.designs import design_of
 from bfcheck.problems.data.printed import as_data
 from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.null import Null
-from bfcheck.problems.priors.protocol import Box, Priors, PriorSet, as_set
+from bfcheck.problems.priors.protocol import Box, Priors, PriorSet, as_set, dimension_name
 from bfcheck.problems.priors.settings import Setting
 from bfcheck.support.checks import Numbers, Range, Seed, interval, number
-from bfcheck.support.diagnostics import Diagnostic, failures, worst_of_each
-from bfcheck.support.display import Printable, both_ways, bound_from_log, exp, plain
+from bfcheck.support.diagnostics import Diagnostic, worst_of_each
+from bfcheck.support.display import both_ways, bound_from_log, exp, plain
 from bfcheck.support.errors import InputError
+from bfcheck.support.tables import Parts
 
 if TYPE_CHECKING:
     import xarray as xr
 
-# An end must lie this many standard errors from 1 to count as on one side of it.
-_CLEAR_OF_NOISE = 3
 # A sampled surface is searched again after each time that its ends were sharpened, up to so many times.
 _MOST_SEARCHES = 6
 
 
 @dataclass(frozen=True, repr=False)
-class RobustBayesFactor(Described, Printable):
+class RobustBayesFactor(Described):
     """The smallest and largest BF10 over a set of priors, as `robust_bayes_factor` returns them.
 
     Attributes
     ----------
     log_lower, log_upper, lower, upper : float or array
     prior_at_lower, prior_at_upper : prior
-    reading : str
+    reading, strength : str
     surface : DataArray
         ln BF10 over the set. For a ModelPair, `surface_mcse` has its standard errors.
     influence : dict
@@ -70,18 +69,15 @@ class RobustBayesFactor(Described, Printable):
     _extremes: Extremes = field(compare=False)
 
     @property
+    def log_ends(self) -> tuple[Numbers, Numbers]:
+        return self.log_lower, self.log_upper
+
+    @property
     def _set(self) -> PriorSet | None:
         return None if self.data.shape else self.priors
 
     def _again(self, data: Data) -> "RobustBayesFactor":  # type: ignore[override]
         return robust_bayes_factor(data, self.priors, null=self.null)
-
-    @property
-    def log_range(self) -> tuple[Numbers, Numbers]:
-        """The interval of ln BF10 that is read. It takes in unequal variances if the data favour those."""
-        if (other := self.unequal_variances) is None:
-            return self.log_lower, self.log_upper
-        return min(self.log_lower, other.log_lower), max(self.log_upper, other.log_upper)
 
     @property
     def lower(self) -> Numbers:
@@ -123,20 +119,6 @@ class RobustBayesFactor(Described, Printable):
         """How far each axis of a box moves ln BF10, on average over the others; the largest first."""
         return influence(self._closed_form, self.priors) if isinstance(self.priors, Box) and not self.data.shape else {}
 
-    @property
-    def reliable(self) -> bool:
-        """Whether every diagnostic passed."""
-        return not failures(self.diagnostics)
-
-    @property
-    def reading(self) -> Any:
-        """Either "favours H1" or "favours H0" if every prior in the set does, else "ambiguous"; or "unreliable"."""
-        if not self.reliable:
-            return "unreliable"
-        noise, (low, high) = _CLEAR_OF_NOISE * self.mcse, self.log_range
-        words = np.select([low > noise, high < -noise], ["favours H1", "favours H0"], "ambiguous")
-        return words if words.ndim else str(words)
-
     def posterior_odds(self, prior_odds: Range = 1.0) -> tuple[Numbers, Numbers]:
         """Return the interval of P(H1 | data) / P(H0 | data), for prior odds or an interval of them."""
         low, high = interval(prior_odds, "the prior odds", minimum=0, strict=True)
@@ -154,17 +136,24 @@ class RobustBayesFactor(Described, Printable):
         return {"data": self.data, "priors": self.priors, "null": self.null} | self._closed_form.subject
 
     def to_dataset(self) -> "xr.Dataset":
-        """Return the interval, the priors at its ends and the surface as a dataset."""
-        import xarray as xr
-
+        """Return the interval, the priors at its ends, the surface and the effect as a dataset."""
         ends = {"prior_at_lower": self.prior_at_lower, "prior_at_upper": self.prior_at_upper}
         texts = {name: np.vectorize(repr)(prior) for name, prior in ends.items()}
-        variables = as_variables(log_lower=self.log_lower, log_upper=self.log_upper, **texts)
-        if other := self.unequal_variances:
-            variables |= as_variables(unequal_log_lower=other.log_lower, unequal_log_upper=other.log_upper)
-        surfaces = {"surface": self.surface} | ({"surface_mcse": self.surface_mcse} if self.method else {})
-        dataset = xr.Dataset(variables | error_variables(self.method, self.mcse, self.reliable) | surfaces)
-        return dataset.merge(self.posterior.to_dataset()) if self.posterior else dataset
+        variables: dict[str, Any] = as_variables(log_lower=self.log_lower, log_upper=self.log_upper, **texts)
+        variables |= error_variables(self.method, self.mcse, self.reliable)
+        surface = self.surface.copy()
+        for at, axis in enumerate(self.priors.axes) if isinstance(self.priors, Box) and not self.data.shape else ():
+            if axis.name in surface.coords:
+                about = {
+                    "stretch": int(axis.name in getattr(self.priors, "stretched", ())),
+                    "log": int(axis.kind == "factor"),
+                }
+                places = [axis.shown(cast(Box, self.priors).coordinates(prior)[at]) for prior in ends.values()]
+                surface[axis.name].attrs = about | {"at_lower": places[0], "at_upper": places[1]}
+        variables["surface"] = surface.rename({dim: dimension_name(str(dim)) for dim in surface.dims})
+        if self.method:
+            variables["surface_mcse"] = variables["surface"].copy(data=self.surface_mcse.values)
+        return self._dataset(variables)
 
     def _in_words(self) -> str:
         low, high = self.log_range
@@ -180,11 +169,11 @@ class RobustBayesFactor(Described, Printable):
             return "The conclusion rests on equal variances, which the data speak against."
         return "The data do not favour the same hypothesis under every prior in the set."
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         lines = ["Robust Bayes factor", *self._setting_lines(), f"Prior: {self.priors}"]
         if self.data.shape:
             ends = [np.array2string(end, precision=4, threshold=12) for end in (self.log_lower, self.log_upper)]
-            return "\n".join([*lines, f"ln BF10 from {ends[0]}", f"          to {ends[1]}"])
+            return [*lines, f"ln BF10 from {ends[0]}", f"          to {ends[1]}"]
         low, high = self.log_lower, self.log_upper
         lines.append(both_ways(low, high))
         if low < high:
@@ -195,7 +184,8 @@ class RobustBayesFactor(Described, Printable):
             moves = ", ".join(f"{name} {size:.2g}" for name, size in self.influence.items())
             lines.append(f"{next(iter(self.influence))} matters most. Each moves ln BF10 on average by: {moves}.")
         lines.append(f"Reading: {self.reading}. {self._in_words()}")
-        return "\n".join(lines + self._effect_lines() + error_lines(self.method, self.mcse, self.diagnostics))
+        lines += [f"Strength: {self.strength}."] * self.reliable
+        return [*lines, *self._effect_lines(), *error_lines(self.method, self.mcse, self.diagnostics)]
 
 
 def interval_over(closed_form: ClosedForm, data: Data, priors: PriorSet, null: Null | None) -> RobustBayesFactor:

@@ -12,8 +12,9 @@ from bfcheck.problems.data.t_test import OneSample, Sample, TwoSample
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import Priors, as_set
 from bfcheck.support.checks import number
-from bfcheck.support.display import Printable, span, table
+from bfcheck.support.display import span
 from bfcheck.support.errors import InputError
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,6 +29,13 @@ def _running(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     means = np.cumsum(shifted) / k
     squares = np.cumsum((shifted[1:] - means[:-1]) ** 2 * k[:-1] / k[1:])
     return np.concatenate([[0], means + values[0]]), np.concatenate([[0, 0], np.sqrt(squares / k[:-1])])
+
+
+def first_past(observations: np.ndarray, lower: np.ndarray, upper: np.ndarray, level: float) -> tuple[int, str] | None:
+    """The first step at which an interval of ln BF lies beyond ± `level`, and for which hypothesis."""
+    for step in np.flatnonzero((lower > level) | (upper < -level))[:1]:
+        return int(observations[step]), "H1" if lower[step] > level else "H0"
+    return None
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,11 +69,7 @@ class Sequential(Printable):
     def first_past(self, threshold: float) -> tuple[int, str] | None:
         """When the whole interval first lies above `threshold` or below its inverse, and for which hypothesis."""
         level = math.log(number(threshold, "threshold", minimum=1))
-        past = (self.log_lower > level) | (self.log_upper < -level)
-        if not past.any():
-            return None
-        step = past.argmax()
-        return int(self.observations[step]), "H1" if self.log_lower[step] > level else "H0"
+        return first_past(self.observations, self.log_lower, self.log_upper, level)
 
     def landmarks(self, count: int) -> np.ndarray:
         """Up to `count` evenly spaced steps, the first and the last among them."""
@@ -84,13 +88,13 @@ class Sequential(Printable):
         variables = {name: ("observations", values) for name, values in columns.items()}
         return xr.Dataset(variables, {"observations": self.observations})
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         rows = [
             (f"{self.observations[i]:,}", span(self.log_lower[i], self.log_upper[i]))
             for i in self.landmarks(PRINTED_STEPS)
         ]
         lines = ["Sequential robust Bayes factor", *self.data.setting(self.path.null), f"Prior: {self.path.priors}"]
-        return "\n".join([*lines, table(("observations", "BF10"), rows)])
+        return [*lines, TextTable("The Bayes factor as the observations came in", ("observations", "BF10"), rows)]
 
 
 def sequential(data: Sample, priors: Priors, *, null: Sequence[float] | None = None) -> Sequential:

@@ -15,12 +15,13 @@ from bfcheck.analysis.bayes_factor import error_variables
 from bfcheck.cli.terminal import progress_display, say, say_json
 from bfcheck.support.checks import Range, number, refuse_unused, whole_seed
 from bfcheck.support.display import span
-from bfcheck.support.errors import InputError
+from bfcheck.support.errors import InputError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
 EXIT_STATUS = {"agree": 0, "unchecked": 0, "disagree": 1, "inconclusive": 3}
+_NOT_OPTIONS = ("run", "takes_printed", "json", "save", "report")
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
@@ -97,7 +98,8 @@ def _effect_fields(result: "bf.RobustBayesFactor") -> dict[str, object]:
 def robust_fields(args: Namespace, result: "bf.RobustBayesFactor") -> tuple[dict[str, object], list[str]]:
     """A robust Bayes factor as JSON fields, and the lines that answer --prior-odds and --exceeds."""
     fields: dict[str, object] = {
-        name: getattr(result, name) for name in ("log_lower", "log_upper", "lower", "upper", "reading", "reliable")
+        name: getattr(result, name)
+        for name in ("log_lower", "log_upper", "lower", "upper", "reading", "strength", "reliable")
     }
     fields |= {name: repr(getattr(result, name)) for name in ("data", "priors", "prior_at_lower", "prior_at_upper")}
     fields |= error_variables(result.method, result.mcse, result.reliable) | {"method": result.method or "closed form"}
@@ -142,6 +144,29 @@ def _check_fields(check: "bf.CrossCheck") -> dict[str, object]:
     return fields
 
 
+def write_outputs(args: Namespace, result: object, **options: Any) -> None:
+    """Save and report, as far as that was asked for. One that fails does not stop the other."""
+    try:
+        if args.save:
+            bf.save(result, args.save, seed=args.seed, **options)
+    finally:
+        if args.report:
+            bf.write_report(result, args.report, seed=args.seed, **options)
+
+
+def _statements(args: Namespace) -> list[str]:
+    """A sentence for each option that changed the data before the analysis, which the result cannot know of."""
+    given = vars(args)
+    skipped = [f"{each[0]}" + f" to {each[-1]}" * (len(each) > 1) for each in given.get("skip_rows", ())]
+    sentences = {
+        f"Cells that held {listing(map(repr, given.get('na', ())), 50)} were taken as missing.": given.get("na"),
+        f"We excluded these rows of the file: {listing(skipped, 50)}.": skipped,
+        "Labels and values were taken exactly as written.": given.get("as_written"),
+        f"The imputation also used {listing(given.get('auxiliary', ()), 50)}.": given.get("auxiliary"),
+    }
+    return [sentence for sentence, applies in sentences.items() if applies]
+
+
 def conclude(
     args: Namespace,
     result: Any,
@@ -151,8 +176,9 @@ def conclude(
     claim: Callable[..., Any] | None = None,
 ) -> int:
     """Print the result, cross-check it, write the outputs, and return the exit status."""
+    statements = _statements(args)
     if not args.json:
-        say("\n".join([str(result) if shown is None else shown, *lines]))
+        say("\n".join([str(result) if shown is None else shown, *lines, *statements]))
     check = None if args.no_check else _crosscheck(args, result, claim)
     verdict = "unchecked" if check is None else str(check.verdict)
     if not args.json and check is not None:
@@ -161,14 +187,14 @@ def conclude(
         check is not None or getattr(args, "impute", None) or hasattr(args, "effect") or hasattr(args, "vary")
     ):
         say(f"Seed: {args.seed}")
-    try:
-        if args.save:
-            bf.save(result, args.save, check=check, seed=args.seed)
-    finally:
-        if args.report:
-            bf.write_report(result, args.report, check=check, seed=args.seed, notes="\n".join(lines))
+    write_outputs(args, result, check=check, notes="\n".join(lines), statements=statements)
     if args.json:
         fields = fields | {"verdict": verdict, "priors_checked": 0, "max_abs_diff": {}, "seed": args.seed}
         fields["file"] = next((line.removeprefix("File: ") for line in lines if line.startswith("File: ")), None)
+        fields["options"] = {
+            name: value
+            for name, value in vars(args).items()
+            if name not in _NOT_OPTIONS and value is not None and value is not False and value != []
+        }
         say_json(fields if check is None else fields | _check_fields(check))
     return EXIT_STATUS[verdict] or (0 if getattr(result, "reliable", True) else EXIT_STATUS["inconclusive"])

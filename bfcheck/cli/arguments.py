@@ -60,7 +60,7 @@ def _output_options(parser: argparse.ArgumentParser, *, check: bool = True) -> N
         add("--no-check", action="store_true", help="give the closed form alone")
         add("--method", choices=["bridge", "smc"], help="check by one method only")
         add("--tolerance", type=float, help="the largest gap in ln BF that agrees (default 0.02)")
-        add("--report", metavar="FILE.html", help="write a page with figures and a methods paragraph")
+    add("--report", metavar="FILE.html", help="write a page with tables, figures and a paragraph for a paper")
     add("--save", metavar="FILE.nc", help="save the numbers, for bfcheck.load")
     add("--seed", type=int, help="makes the run repeatable")
     add("--json", action="store_true", help="write one JSON value and nothing else")
@@ -332,4 +332,8 @@ def build_parser() -> argparse.ArgumentParser:
     own.add_argument("--workers", type=int, help="how many local processes (default: one for each core)")
     own.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     own.add_argument("--json", action="store_true", help="write one JSON value and nothing else")
+
+    own = command("report", "write the page of a saved result", "verification", "report")
+    own.add_argument("file", metavar="FILE.nc", help="what --save wrote, or a study's folder")
+    own.add_argument("--out", "--report", dest="report", metavar="FILE.html", help="by default beside it")
     return parser

@@ -9,6 +9,7 @@ import bfcheck as bf
 from bfcheck.cli.analysis import conclude, prepare, printed, read, reading_options, robust_fields
 from bfcheck.cli.priors import kappa_of, priors_of
 from bfcheck.problems.data.printed import result_in
+from bfcheck.problems.data.proportions import COUNT_COLUMNS
 from bfcheck.problems.priors.protocol import Priors
 from bfcheck.support.errors import InputError
 
@@ -45,6 +46,7 @@ def proportions(args: Namespace) -> int:
         args,
         numbers=[args.counts] if args.counts else [],
         labels=[args.group, args.outcome],
+        optional=[] if args.counts else [form(each) for each in COUNT_COLUMNS for form in (str.lower, str.title)],
         groups=[*(args.groups or ()), *filter(None, [args.success])],
     )
     data = bf.TwoProportions.from_frame(

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import bfcheck as bf
@@ -84,4 +85,10 @@ def regression(args: Namespace) -> int:
         "fractions": list(result.results),
         "dropped": getattr(first, "dropped", None),
     } | {name.rstrip("_"): getattr(source, name) for name in ("lambda_", "n_eff") if hasattr(source, name)}
-    return conclude(args, result, fields, [f"File: {frame.attrs['source']}"], "\n".join(map(str, result.full_parts())))
+    fields |= {
+        "prior_weights": dict(zip(main.table.index, np.exp(main.question.log_weights))),
+        "single_fraction": args.single_fraction,
+    }
+    pairs = [main.matrix_table()] if len(main.hypotheses) > 1 else []
+    shown = "\n\n".join(map(str, [main, main.estimates_table(), *pairs, *[result] * (len(result.results) > 1)]))
+    return conclude(args, result, fields, [f"File: {frame.attrs['source']}"], shown)

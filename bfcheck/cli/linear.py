@@ -18,7 +18,6 @@ from bfcheck.problems.formulas.variables import column_uses
 from bfcheck.problems.priors.anova import DEFAULT_SCALES
 from bfcheck.problems.priors.protocol import Priors
 from bfcheck.support.checks import refuse_unused
-from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
 
 _OUTCOME = re.compile(r"(?:`[^`]*`|[^~])*")
@@ -103,7 +102,7 @@ def compare(args: Namespace) -> int:
     fields["predictors"] = list(dict.fromkeys(data.model.predictors + data.baseline.predictors))
     fields["parameters"] = data.model.names
     fields["dropped"] = dropped = len(frame) - data.model.n
-    lines += [f"{counted(dropped, 'row')} with a missing value dropped from both models"] * (dropped > 0)
+    h1.dropped = h0.dropped = dropped
     return conclude(args, result, fields, [*lines, f"File: {frame.attrs['source']}"])
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
-from bfcheck.support.display import printable
+from bfcheck.support.tables import printable
 
 #: What went wrong in writing to standard output. It must not stop a command from writing its files.
 output_errors: list[OSError] = []
@@ -44,6 +44,8 @@ def _plain(value: object) -> object:
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
         return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, range):
+        return [value[0], value[-1]]
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,4 +1,4 @@
-"""The commands that verify at scale: calibration, replication and studies."""
+"""The commands for calibration, replication and studies, and for the report of a saved result."""
 
 import time
 from argparse import Namespace
@@ -6,13 +6,13 @@ from collections import Counter
 from pathlib import Path
 
 import bfcheck as bf
-from bfcheck.cli.analysis import EXIT_STATUS, prepare, reading_options, refuse_reading_options
+from bfcheck.cli.analysis import EXIT_STATUS, prepare, reading_options, refuse_reading_options, write_outputs
 from bfcheck.cli.priors import kappa_of, priors_of
 from bfcheck.cli.terminal import progress_display, say, say_json
 from bfcheck.problems.priors.text import single_prior
 from bfcheck.problems.simulation import template
 from bfcheck.support.display import counted
-from bfcheck.support.errors import InputError
+from bfcheck.support.errors import InputError, listing
 
 
 def calibrate(args: Namespace) -> int:
@@ -23,8 +23,7 @@ def calibrate(args: Namespace) -> int:
         raise InputError("--n takes one size, or two for two groups.")
     prior = single_prior(kappa_of(args) if args.design == "correlation" else priors_of(args))
     result = bf.calibrate(prior, comparison=template(args.design, *sizes), datasets=args.datasets, rng=args.seed)
-    if args.save:
-        bf.save(result, args.save, seed=args.seed)
+    write_outputs(args, result, notes=f"Prior: {prior}\nDesign: {args.design or 't-test'} with n = {listing(sizes)}")
     if args.json:
         bins = {name: result.dataset[name].values for name in ("predicted", "observed", "observed_mcse", "count")}
         say_json(
@@ -83,3 +82,13 @@ def study(args: Namespace) -> int:
     return EXIT_STATUS[
         "disagree" if verdicts["disagree"] else "inconclusive" if errors or verdicts["inconclusive"] else "agree"
     ]
+
+
+def report(args: Namespace) -> int:
+    """Run `report`."""
+    saved, args.seed = bf.load(args.file), None
+    args.report = args.report or f"{str(Path(args.file)).removesuffix('.nc')}.html"
+    prepare(args)
+    bf.write_report(saved, args.report)
+    say(f"Wrote {args.report}")
+    return 0

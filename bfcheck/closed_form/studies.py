@@ -27,13 +27,19 @@ def _sum_of(parts: Sequence[Likelihood], case: np.ndarray, effect: np.ndarray) -
     return np.sum([part.log_ratio(case, effect) for part in parts], axis=0)
 
 
+def _own_likelihood(study: Any) -> Likelihood:
+    if isinstance(study, Sample) and study.equal_var:
+        return t_likelihood(*np.array([statistic(study)]).T)
+    return (Unequal if isinstance(study, Sample) else Proportions)(study).likelihood()
+
+
 def _likelihood(studies: Sequence[Any]) -> Likelihood:
     if isinstance(studies[0], Correlation):
         each = r_likelihood(*np.array([(pearson(study), study.n) for study in studies]).T)
-    elif isinstance(studies[0], Sample) and studies[0].equal_var:
+    elif all(isinstance(study, Sample) and study.equal_var for study in studies):
         each = t_likelihood(*np.array([statistic(study) for study in studies]).T)
     else:
-        parts = [(Unequal if isinstance(study, Sample) else Proportions)(study).likelihood() for study in studies]
+        parts = [_own_likelihood(study) for study in studies]
         peaks, widths, reaches = np.array([part[1:4] for part in parts]).T
         levels = np.array([part.levels_off for part in parts])
         return joint(

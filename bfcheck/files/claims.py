@@ -9,7 +9,7 @@ from bfcheck.files.numbers import MISSING_LABELS, as_text, number_columns, print
 from bfcheck.files.sheet import ReadOptions, Wanted
 from bfcheck.support.errors import InputError
 
-_RESULT = ("result", "t", "r", "n", "m", "design")
+_RESULT = ("result", "t", "r", "n", "m", "design", "df", "n1", "n2", "sd")
 _TEXT = ("prior", "source", "study", "result", "design", "given")
 
 
@@ -19,12 +19,13 @@ def read_claims(path: Path, options: ReadOptions) -> list[dict[str, str]]:
 
 
 def read_studies(path: Path, options: ReadOptions) -> list[dict[str, str]]:
-    """The same for a table with a row for each study, whose header has `n` or else `result`."""
+    """The same for a table with a row for each study, whose header has `n`, `result` or `n1`."""
     try:
         return _rows(path, options, ("n",), (*(name for name in _RESULT if name != "n"), "study"))
     except InputError as error:
-        with suppress(InputError):
-            return _rows(path, options, ("result",), (*_RESULT[1:], "study"))
+        for key in ("result", "n1"):
+            with suppress(InputError):
+                return _rows(path, options, (key,), (*(name for name in _RESULT if name != key), "study"))
         raise error
 
 

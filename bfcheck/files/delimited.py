@@ -70,7 +70,7 @@ def read_delimited(content: bytes, wanted: Wanted, options: ReadOptions) -> Shee
                 io.BytesIO(text[sum(map(len, lines[: ends[at]])) :].encode()),
                 sep=delimiter,
                 names=range(max(len(row) for row, _ in numbered[at:]) + 1),
-                dtype={places[name]: kind for name, kind in wanted.text.items() if name in places},
+                dtype={places[name]: "str" for name in wanted.text if name in places},
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
@@ -80,6 +80,8 @@ def read_delimited(content: bytes, wanted: Wanted, options: ReadOptions) -> Shee
     except pd.errors.ParserError as error:
         reason = "A quote is never closed." if "EOF inside" in str(error) else f"A row has {too_many}"
         raise InputError(f"{reason} Counting from the header: {str(error).split('error: ')[-1].strip()}.") from None
+    # Asked for categories directly, pandas would make one number of the labels 1.1 and 1.10.
+    cells = cells.astype({places[name]: kind for name, kind in wanted.text.items() if name in places})
     cells.index += at + 2
     if len(long := cells.index[cells.iloc[:, width:].notna().any(axis=1)].difference(list(options.skip_rows))):
         raise InputError(f"Row {long[0]} has {too_many}")

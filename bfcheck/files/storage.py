@@ -6,7 +6,6 @@ import json
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Protocol
 
 import h5netcdf
 import numpy as np
@@ -20,23 +19,6 @@ from bfcheck.support.errors import InputError
 FORMAT_VERSION = 2
 # netCDF readers pass over what follows the file, so its checksum stands there, after this mark.
 _CHECKSUM_MARK = b"bfcheck sha256 "
-
-
-class Check(Protocol):
-    """A cross-check, which knows what it was made for."""
-
-    def require_about(self, result: object) -> None:
-        """Refuse a result that this check does not vouch for."""
-
-    def to_dataset(self) -> xr.Dataset:
-        """Return the numbers."""
-
-
-class Result(Protocol):
-    """What can be saved: it prints its report, and gives its numbers as a dataset."""
-
-    def to_dataset(self) -> xr.Dataset:
-        """Return the numbers."""
 
 
 def versions() -> dict[str, str]:
@@ -53,18 +35,6 @@ def require_known_format(found: object, what: str) -> None:
         )
 
 
-def _merged(result: xr.Dataset, check: xr.Dataset) -> xr.Dataset:
-    """Join an analysis and its cross-check. Where both use a name, the check's coordinate or variable says so."""
-    shared = [
-        name
-        for name in check.variables
-        if name in result.variables and not check[name].variable.equals(result[name].variable)
-    ]
-    result = result.rename({name: f"result_{name}" for name in shared if name in check.data_vars})
-    check = check.rename({name: f"checked_{name}" for name in shared if name in check.coords})
-    return xr.merge([result, check], compat="override", join="exact", combine_attrs="no_conflicts")
-
-
 def recorded_seed(seed: Seed) -> int | str:
     """A seed as an attribute can hold it: a whole number of up to 63 bits, or else text."""
     source = generator(seed).bit_generator
@@ -76,45 +46,16 @@ def recorded_seed(seed: Seed) -> int | str:
     return json.dumps({"entropy": entropy, "spawn_key": key} if key else entropy, default=int)
 
 
-def save(result: Result | xr.Dataset, path: str | Path, *, check: Check | None = None, seed: Seed = None) -> None:
-    """Write a result to a netCDF file, whole or not at all.
-
-    Parameters
-    ----------
-    result
-        Any result of bfcheck, or a dataset that `load` returned.
-    path : str or Path
-    check : CrossCheck, optional
-        The cross-check of this result.
-    seed : int or Generator, optional
-        Recorded with it.
-
-    Returns
-    -------
-    None
-
-    Examples
-    --------
-    >>> import bfcheck as bf
-    >>> bf.save(bf.bayes_factor(bf.OneSample.from_t(2.5, 30), bf.Cauchy()), "result.nc", seed=1)
-    >>> bf.load("result.nc").attrs["kind"]
-    'BayesFactor'
-    """
-    if not (isinstance(result, xr.Dataset) or hasattr(result, "to_dataset")):
-        raise InputError(f"Expected a result of bfcheck, but got {type(result).__name__}.")
-    dataset = result.copy() if isinstance(result, xr.Dataset) else result.to_dataset().assign_attrs(summary=str(result))
-    if check is not None:
-        if not hasattr(check, "require_about"):
-            raise InputError(f"check takes the result of crosscheck(), but got {type(check).__name__}.")
-        check.require_about(result)
-        dataset = _merged(dataset, check.to_dataset()).assign_attrs(
-            summary=f"{dataset.attrs.get('summary', '')}\n\n{check}"
+def write_dataset(dataset: xr.Dataset, path: str | Path, seed: Seed = None) -> None:
+    """Write a dataset in the current format, whole or not at all."""
+    attrs = (
+        {"versions": json.dumps(versions())} | dataset.attrs | {"format": "bfcheck", "format_version": FORMAT_VERSION}
+    )
+    content = bytes(
+        dataset.assign_attrs(attrs | ({} if seed is None else {"seed": recorded_seed(seed)})).to_netcdf(
+            engine="h5netcdf"
         )
-    defaults = {"kind": type(result).__name__, "versions": json.dumps(versions())}
-    dataset.attrs = defaults | dataset.attrs | {"format": "bfcheck", "format_version": FORMAT_VERSION}
-    if seed is not None:
-        dataset.attrs["seed"] = recorded_seed(seed)
-    content = bytes(dataset.to_netcdf(engine="h5netcdf"))
+    )
     write_atomically(Path(path), content + _CHECKSUM_MARK + hashlib.sha256(content).digest())
 
 
@@ -137,8 +78,8 @@ def load(path: str | Path) -> xr.Dataset:
     Returns
     -------
     Dataset
-        In the current format. ``attrs`` holds the `kind` of result, its printed `summary`, the `seed` and the
-        package `versions`.
+        In the current format. ``attrs`` holds the `kind` of result, its printed `summary`, its `paragraph`, the `seed`
+        and the package `versions`.
 
     Examples
     --------

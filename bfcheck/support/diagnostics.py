@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bfcheck.support.tables import TextTable
+
 #: The Monte Carlo error in ln BF or ln Z that is aimed for by default.
 TARGET_MCSE = 0.002
 #: Each code's remedy. docs/verdicts.md explains them.
@@ -31,6 +33,26 @@ REMEDIES = {
     "unnormalised_likelihood": "PyMC leaves a constant out of this distribution's density. Write it as an MvNormal.",
     "imputations": "A few imputations dominate the average. Make more of them.",
 }
+#: What each code measures, in words.
+NAMES = {
+    "r_hat": "disagreement between chains",
+    "ess": "effective sample size",
+    "divergences": "divergent transitions",
+    "pareto_k": "heaviness of the weights' tail",
+    "overlap": "overlap with the posterior",
+    "iteration": "convergence of the bridge",
+    "draw_mismatch": "mismatch of draws and density",
+    "missed_mode": "mass in missed modes",
+    "unseen_mass": "mass that was not sampled",
+    "latent_error": "error of integrating out latent values",
+    "tilted_prior": "drift of a prior's constant",
+    "different_data": "number of different data sets",
+    "tempering": "length of the tempering",
+    "mcse": "Monte Carlo standard error",
+    "unnormalised_prior": "doubt about the prior's constant",
+    "unnormalised_likelihood": "doubt about the likelihood's constant",
+    "imputations": "effective number of imputations",
+}
 # The codes whose threshold is a least value.
 _FLOORS = ("ess", "overlap", "imputations")
 
@@ -45,7 +67,7 @@ class Diagnostic:
         What was measured, and on what. docs/verdicts.md explains each code.
     value, threshold : float
     passed : bool
-    remedy : str
+    name, remedy : str
     """
 
     code: str
@@ -62,13 +84,18 @@ class Diagnostic:
         )
 
     @property
+    def name(self) -> str:
+        """What was measured, in words."""
+        return NAMES[self.code]
+
+    @property
     def remedy(self) -> str:
         """What to do when this check fails."""
         return REMEDIES[self.code]
 
     def __str__(self) -> str:
         subject = f" for {self.subject}" if self.subject else ""
-        measured = f"{self.code}{subject} is {self.value:.4g} (limit {self.threshold:g})."
+        measured = f"The {self.name} ({self.code}){subject} is {self.value:.4g} (limit {self.threshold:g})."
         return measured if self.passed else f"{measured} {self.remedy}"
 
 
@@ -88,3 +115,21 @@ def failures(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 def size_check(mcse: float, target_mcse: float) -> Diagnostic:
     """The check that the budget did not run out at an error too large to be trusted."""
     return Diagnostic.of("mcse", mcse, max(0.05, 2 * target_mcse))
+
+
+def diagnostics_tables(diagnostics: Iterable[Diagnostic]) -> list[TextTable]:
+    """The worst check of each kind as a table, if there is any."""
+    rows = [
+        [
+            f"{each.name[0].upper()}{each.name[1:]} ({each.code})",
+            f"{each.value:.4g}",
+            f"{'at least' if each.code in _FLOORS else 'at most'} {each.threshold:.3g}",
+            "FAILED"
+            if not each.passed
+            else "passed"
+            if Diagnostic.of(each.code, each.value, each.threshold).passed
+            else "harmless",
+        ]
+        for each in worst_of_each(diagnostics)
+    ]
+    return [TextTable("Diagnostics of the sampling", ["check", "worst value", "limit", "outcome"], rows)] * bool(rows)

@@ -1,43 +1,12 @@
-"""How results print: one plain-text report, the same in a terminal and in a notebook."""
+"""Numbers and counts as text."""
 
-import html
 import math
-import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from bfcheck.support.checks import Numbers
 
-
-class TextTable(NamedTuple):
-    """A table of text. Its first column names the rows."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-    def __str__(self) -> str:
-        return f"{self.title}:\n" * bool(self.title) + table(self.header, self.rows)
-
-
-class Printable:
-    """A result that prints as lines and tables."""
-
-    def parts(self) -> list[str | TextTable]:
-        """Return the short report's title, and its other lines and tables."""
-        return list(self.summary().split("\n"))
-
-    def summary(self) -> str:
-        """Return the short report."""
-        return "\n".join(map(str, self.parts()))
-
-    def __repr__(self) -> str:
-        return printable(self.summary())
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+_STRENGTHS = ("weak", "moderate", "strong", "very strong", "extreme")
 
 
 def exp(log_value: Numbers) -> Numbers:
@@ -92,20 +61,6 @@ def both_ways(log_lower: float, log_upper: float) -> str:
     return f"BF10 = {span(log_lower, log_upper)}   BF01 = {span(-log_upper, -log_lower)}"
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Align text in columns: the first to the left and the others to the right."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines)]
-    return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip() for line in lines
-    )
-
-
-def printable(text: str) -> str:
-    """Show the control characters in users' text, so that a terminal does not obey them."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda found: ascii(found[0])[1:-1], text)
-
-
 def counted(number: int, noun: str) -> str:
     """Write a count with its noun, such as '1 row' or '3 rows'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -114,3 +69,16 @@ def counted(number: int, noun: str) -> str:
 def dropped_note(number: int, noun: str = "row") -> str:
     """The clause that counts what was dropped from some data, or nothing."""
     return f"; {counted(number, noun)} with a missing value dropped" if number else ""
+
+
+def _class_of(log_bf: float) -> str:
+    """How strong the evidence is, either way, in the classes of Jeffreys (1961)."""
+    return _STRENGTHS[sum(abs(log_bf) >= math.log(bound) for bound in (3, 10, 30, 100))]
+
+
+def strength(low: float, high: float, sides: tuple[str, str] = ("H1", "H0")) -> str:
+    """The evidence of an interval of ln BF, in words."""
+    if low < 0 < high:
+        return f"from {_class_of(low)} evidence for {sides[1]} to {_class_of(high)} evidence for {sides[0]}"
+    classes = dict.fromkeys(map(_class_of, sorted([low, high], key=abs)))
+    return f"{' to '.join(classes)} evidence for {sides[int(low < 0)]}" if low or high else "no evidence either way"

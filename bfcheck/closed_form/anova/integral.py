@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bfcheck.closed_form.anova.marginal import Marginal
+from bfcheck.closed_form.anova.marginal import FAR, Marginal
+from bfcheck.support.errors import InputError
 from bfcheck.support.sobol import digital_shifts, shifted_sobol
 
 _BLOCKS, _FIRST_COUNT, _MOST_COUNT = 8, 64, 2**16
@@ -21,6 +22,8 @@ _FLATTENING = 0.25
 _STEP, _LENGTHS = 0.02, np.array([0, 0.1, 0.3, 1, 2])
 
 type LogDensity = Callable[[np.ndarray], np.ndarray]
+# The peak of ln g must lie this far inside the range that can be computed.
+_CLEARANCE = 4
 
 
 class Points(NamedTuple):
@@ -66,8 +69,8 @@ class _Profiles:
     """A product of densities that are exponential between knots, in the coordinates of the peak's curvature."""
 
     def __init__(self, log_f: LogDensity, start: np.ndarray) -> None:
-        (self._centre, self._root), dim = _peak(log_f, start), len(start)
-        heights = log_f((self._centre + _KNOTS[:, None] * self._root.T[:, None]).reshape(-1, dim)).reshape(dim, -1)
+        (self.centre, self._root), dim = _peak(log_f, start), len(start)
+        heights = log_f((self.centre + _KNOTS[:, None] * self._root.T[:, None]).reshape(-1, dim)).reshape(dim, -1)
         heights = (heights - heights.max(axis=1, keepdims=True)) * (1 - _FLATTENING * (dim > 1) / math.sqrt(dim))
         # A floor keeps every weight bounded where the slices say nothing of the rest.
         self._heights = np.logaddexp(heights, -7 - abs(_KNOTS) / 2) if dim > 1 else heights.clip(-60)
@@ -88,7 +91,7 @@ class _Profiles:
             )
             places[:, axis] = _KNOTS.take(piece) + np.diff(_KNOTS).take(piece) * gain / rise
             log_q += self._heights[axis].take(piece) + gain
-        return self._centre + places @ self._root.T, log_q
+        return self.centre + places @ self._root.T, log_q
 
 
 def integrate_gs(model: Marginal, scales: Mapping[str, float], seed: Sequence[int]) -> Points:
@@ -102,6 +105,11 @@ def integrate_gs(model: Marginal, scales: Mapping[str, float], seed: Sequence[in
         return model.log_bf(log_g) - (above + np.exp(-above) + math.log(2 * math.pi)).sum(axis=1) / 2
 
     profiles, dim = _Profiles(log_f, centres), len(centres)
+    if profiles.centre.max() > FAR - _CLEARANCE:
+        raise InputError(
+            "The terms explain the outcome almost exactly, so there is no error to test them against. If the outcome "
+            "is constant within a random factor's levels, use one row for each level."
+        )
     shifts = digital_shifts(_BLOCKS, dim, np.random.default_rng(seed))
     found, count = Points(np.empty((_BLOCKS, 0, dim)), np.empty((_BLOCKS, 0))), _FIRST_COUNT * min(dim, 4) ** 2
     count = 1 << int(min(count, max(_MOST_WORK / 16 / _BLOCKS / model.work, 16))).bit_length() - 1

@@ -14,7 +14,7 @@ from bfcheck.problems.data.anova import AnovaModel, Blocks, largest_group
 # A cross product below this share of its columns' sizes is 0 but for rounding.
 _ROUNDING = 1e-11
 # Beyond this ln g the prior has no mass to speak of, and the cross products would lose all their digits.
-_FAR = 22
+FAR = 22
 
 
 def _is_diagonal(matrices: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -148,11 +148,11 @@ class Marginal:
     def log_bf(self, log_g: np.ndarray) -> np.ndarray:
         """At (count, kinds) points."""
         pieces = min(1 + int(len(log_g) * self.work) // 2**22, len(log_g))
-        return np.concatenate([self._log_bf(each) for each in np.array_split(log_g.clip(-_FAR, _FAR), pieces)])
+        return np.concatenate([self._log_bf(each) for each in np.array_split(log_g.clip(-FAR, FAR), pieces)])
 
     def effects(self, log_g: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """At each point, the centres and scales of the Student-t posteriors of `rows` @ the strata's coefficients."""
-        factor = self._factor(np.exp(log_g.clip(-_FAR, _FAR)))[0]
+        factor = self._factor(np.exp(log_g.clip(-FAR, FAR)))[0]
         spread = np.linalg.solve(factor[:, :-1, :-1], (rows @ self.basis[:, :-1]).T)
         centres, sigma = (
             np.einsum("np,npr->nr", factor[:, -1, :-1], spread),

@@ -14,7 +14,7 @@ from bfcheck.closed_form.numerics.quadrature import log_mix
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.problems.priors.protocol import Box, Experts, Member, PriorSet
 from bfcheck.problems.priors.sets import Contaminated
-from bfcheck.support.display import Printable
+from bfcheck.support.tables import Parts, Printable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -48,11 +48,11 @@ class Exceedance(Printable):
         regions = np.array([json.dumps(region) for region in self.regions], dtype=str)
         return xr.Dataset({"k": self.k, "answer": self.answer, "regions": ("region", regions)})
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         if self.answer != "some":
-            return f"BF10 exceeds {self.k:g} for {'every' if self.answer == 'all' else 'no'} prior in the set."
+            return [f"BF10 exceeds {self.k:g} for {'every' if self.answer == 'all' else 'no'} prior in the set."]
         lines = [", ".join(_condition(*entry) for entry in region.items()) for region in self.regions]
-        return "\n  ".join([f"BF10 exceeds {self.k:g} for some priors in the set:", *lines])
+        return [f"BF10 exceeds {self.k:g} for some priors in the set:", *(f"  {line}" for line in lines)]
 
 
 def _condition(name: str, value: float | str | tuple[float, float]) -> str:

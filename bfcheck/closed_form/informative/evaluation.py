@@ -14,8 +14,8 @@ from bfcheck.closed_form.informative.table import HypothesisTable
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
 from bfcheck.problems.hypotheses.question import Question
 from bfcheck.support.checks import number
-from bfcheck.support.display import TextTable
 from bfcheck.support.errors import listing
+from bfcheck.support.tables import Parts, TextTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -137,9 +137,23 @@ class Informative(HypothesisTable):
         return self.question.subject | {"fractions": {self.fraction}}
 
     def to_dataset(self) -> "xr.Dataset":
-        """Return the table, J and b as a dataset."""
+        """Return the table, J and b, the constraints, and the two normal distributions as a dataset."""
         dataset = self.table.rename_axis("row").to_xarray()
-        return dataset.assign(text=("row", [*self.hypotheses.values(), "", ""]), J=self.J, b=("group", self.b))
+        names, square = self.set.names, ("parameter", "other_parameter")
+        return dataset.assign(self._constraints()).assign(
+            text=("row", [*self.hypotheses.values(), "", ""]),
+            prior_weight=("row", np.exp(self.question.log_weights)),
+            J=self.J,
+            b=("group", self.b),
+            estimate=("parameter", self.estimates[names].to_numpy()),
+            prior_mean=("parameter", self.set.centre),
+            posterior_cov=(square, self.posterior_cov.loc[names, names].to_numpy()),
+            prior_cov=(square, self.prior_cov.loc[names, names].to_numpy()),
+        )
+
+    def page_parts(self) -> Parts:
+        pairs = [self.matrix_table()] if len(self.hypotheses) > 1 else []
+        return [*self.parts(), self.estimates_table(), *pairs]
 
     def estimates_table(self) -> TextTable:
         """The estimates of the first parameters, with their standard errors and normal 95% intervals."""
@@ -151,9 +165,9 @@ class Informative(HypothesisTable):
             digits = 4 + max(math.floor(math.log10(abs(value) / error + 1)) - 1, 0)
             ends = (f"{value + side * 1.96 * error:.{digits}g}" for side in (-1, 1))
             rows.append([found.names[at], f"{value:.{digits}g}", f"{error:.3g}", *ends])
-        return TextTable("", ["parameter", "estimate", "se", "2.5%", "97.5%"], rows)
+        return TextTable("Estimates", ["parameter", "estimate", "se", "2.5%", "97.5%"], rows)
 
-    def parts(self) -> list[str | TextTable]:
+    def parts(self) -> Parts:
         lines = [
             "Informative hypotheses",
             *self.question.setting(),

@@ -9,8 +9,9 @@ import pandas as pd
 
 from bfcheck.closed_form.informative.evaluation import Informative
 from bfcheck.problems.hypotheses.hypothesis_set import labels_by_meaning
-from bfcheck.support.display import Printable, exp, from_log, table
+from bfcheck.support.display import exp, from_log
 from bfcheck.support.errors import InputError
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,7 +46,7 @@ class Product(Printable):
         dataset = self.table.rename_axis("row").to_xarray().assign_attrs(left_out="; ".join(self.left_out))
         return dataset.assign(log_bf_c=(("row", "study"), self.by_study.to_numpy()), study=list(self.by_study))
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         rows = [
             [
                 f"{label}: {row['hypothesis']}",
@@ -53,8 +54,12 @@ class Product(Printable):
             ]
             for label, row in self.table.iterrows()
         ]
-        lines = ["Product Bayes factor, against each complement", table(["BF.c", *self.by_study, "product"], rows)]
-        return "\n".join(lines + [f"Not tested in every study: {text}" for text in self.left_out])
+        table = TextTable("Each study's Bayes factor, and their product", ["BF.c", *self.by_study, "product"], rows)
+        return [
+            "Product Bayes factor, against each complement",
+            table,
+            *(f"Not tested in every study: {text}" for text in self.left_out),
+        ]
 
 
 def product_bayes_factor(studies: Sequence[Informative] | Mapping[str, Informative]) -> Product:

@@ -12,7 +12,8 @@ from bfcheck.closed_form.informative.masses import FitAndComplexity
 from bfcheck.problems.hypotheses.question import Question
 from bfcheck.problems.hypotheses.weights import Weights
 from bfcheck.support.checks import numbers
-from bfcheck.support.display import Printable, TextTable, exp, from_log, span
+from bfcheck.support.display import exp, from_log, span
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -72,14 +73,10 @@ class Sensitivity(Printable):
         parts = [result.to_dataset() for result in self.results.values()]
         return xr.concat(parts, pd.Index(list(self.results), name="fraction"), data_vars="all")
 
-    def full_parts(self) -> list[str | TextTable]:
-        """The main table with its estimates and pairs, and then the other fractions."""
-        main = self.main
-        pairs: list[str | TextTable] = ["", main.matrix_table()] if len(main.hypotheses) > 1 else []
-        others = ["", *self.parts()] if len(self.results) > 1 else []
-        return [*main.parts(), "", main.estimates_table(), *pairs, *others]
+    def page_parts(self) -> Parts:
+        return self.main.page_parts() + (self.parts()[1:] if len(self.results) > 1 else [])
 
-    def parts(self) -> list[str | TextTable]:
+    def parts(self) -> Parts:
         rows = [
             [
                 f"{label}: {text}",
@@ -89,7 +86,7 @@ class Sensitivity(Printable):
             for label, text in self.hypotheses.items()
         ]
         header = ["BF.u at fraction", *(f"{fraction:g}" for fraction in self.results), "robust interval"]
-        return ["Sensitivity to the fraction", TextTable("", header, rows)]
+        return [title := "Sensitivity to the fraction", TextTable(title, header, rows)]
 
 
 def over_fractions(question: Question, fractions: float | Sequence[float]) -> Sensitivity:

@@ -3,12 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bfcheck.problems.hypotheses.hypothesis_set import HypothesisSet
-from bfcheck.support.display import Printable, TextTable, exp, from_log
+from bfcheck.support.display import exp, from_log, strength
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 #: The columns, and what a report calls them.
 TITLES = {"fit": "fit", "complexity": "complexity", "bf_u": "BF.u", "bf_c": "BF.c"} | {
@@ -52,7 +54,22 @@ class HypothesisTable(Printable, ABC):
     def matrix_table(self) -> TextTable:
         """`bf_matrix` as a table, written from the logs so that no value overflows."""
         rows = [[label, *(from_log(value, 4) for value in row)] for label, row in self.log_bf_matrix.iterrows()]
-        return TextTable("", ["BF of row against column", *self.hypotheses], rows)
+        return TextTable("Bayes factors between the hypotheses", ["BF of row against column", *self.hypotheses], rows)
+
+    def _constraints(self) -> dict[str, Any]:
+        """Each constraint as row @ parameters = bound or > bound, as variables of a dataset."""
+        found = [
+            (label, is_equality, row, bound + row @ self.set.centre)
+            for label, each in zip(self.set.labels, self.set.hypotheses)
+            for is_equality, (rows, bounds) in ((True, (each.equalities, each.levels)), (False, each.inequalities))
+            for row, bound in zip(rows, bounds)
+        ]
+        labels, kinds, rows, bounds = map(list, zip(*found))
+        variables = {"constraint_of": labels, "constraint_is_equality": kinds, "constraint_bound": bounds}
+        return {name: ("constraint", values) for name, values in variables.items()} | {
+            "constraint_row": (("constraint", "parameter"), rows),
+            "parameter": self.set.names,
+        }
 
     def _frame(self, **errors: np.ndarray) -> pd.DataFrame:
         logs = self.log_table
@@ -60,14 +77,23 @@ class HypothesisTable(Printable, ABC):
         columns |= {f"log_{name}": logs[name] for name in ("fit", "complexity", "bf_u", "bf_c")} | errors
         return pd.DataFrame(np.column_stack(list(columns.values())), [*self.hypotheses, "Hu", "Hc"], list(columns))
 
-    def _table_lines(self, log_weights: np.ndarray, **more: Sequence[str]) -> list[str | TextTable]:
+    def _table_lines(self, log_weights: np.ndarray, **more: Sequence[str]) -> Parts:
         labels = [*self.hypotheses, "Hu", "Hc"]
         columns = [[from_log(value, 4) for value in self.log_table[name]] for name in TITLES]
-        lines: list[str | TextTable] = [
+        lines: Parts = [
             *(f"{label}: {text}" for label, text in self.hypotheses.items()),
-            TextTable("", ("", *TITLES.values(), *more), [*zip(labels, *columns, *more.values())]),
+            TextTable(
+                "Fit, complexity, Bayes factors and posterior probabilities",
+                ("", *TITLES.values(), *more),
+                [*zip(labels, *columns, *more.values())],
+            ),
             "BF.u and BF.c are the evidence for a hypothesis against Hu (no constraints) and against its complement.",
         ]
+        own = zip(self.hypotheses, self.log_table["bf_c"])
+        lines.append(
+            "Against its complement: "
+            f"{'; '.join(strength(value, value, (label, f'not {label}')) for label, value in own)}."
+        )
         if log_weights.any():
             lines.append(
                 f"Prior weights: {', '.join(f'{label} {from_log(each)}' for label, each in zip(labels, log_weights))}"

@@ -11,8 +11,9 @@ from scipy import special
 from bfcheck.models.user.result import Evidence
 from bfcheck.support.checks import numbers
 from bfcheck.support.diagnostics import Diagnostic, failures
-from bfcheck.support.display import Printable, exp, from_log, table
+from bfcheck.support.display import exp, from_log
 from bfcheck.support.errors import InputError, listing
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +32,7 @@ class Comparison(Printable):
     table: pd.DataFrame
     #: The failed checks, each naming its model.
     diagnostics: tuple[Diagnostic, ...]
+    prior_weights: Mapping[str, float] | None = None
 
     @property
     def reliable(self) -> bool:
@@ -56,7 +58,7 @@ class Comparison(Printable):
         """Return the table as a dataset over `model`."""
         return self.table.rename_axis("model").to_xarray()
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         def with_error(value: str, error: float) -> str:
             return f"{value} ± {error:.2g}" if self.reliable else f"{value} ?"
 
@@ -69,11 +71,13 @@ class Comparison(Printable):
             ]
             for name, row in self.table.iterrows()
         ]
-        lines = [
+        lines: Parts = [
             f"Bayes factors for each model against {self.table.index[0]}",
-            table(("", "ln BF", "BF", "probability"), rows),
+            TextTable("Bayes factors and posterior probabilities", ("", "ln BF", "BF", "probability"), rows),
         ]
-        return "\n".join(lines + [f"UNRELIABLE: {each}" for each in self.diagnostics])
+        if self.prior_weights:
+            lines.append(f"Prior weights: {', '.join(f'{name} {each:g}' for name, each in self.prior_weights.items())}")
+        return [*lines, *(f"UNRELIABLE: {each}" for each in self.diagnostics)]
 
 
 def require_cancelling(improper: Mapping[str, Sequence[str]]) -> None:
@@ -146,4 +150,6 @@ def compare(evidences: Mapping[str, Evidence], prior_weights: Mapping[str, float
     checks.append(
         Diagnostic.of("different_data", len({result.data_digest for result in results} - {""}), 1, "the data sets")
     )
-    return Comparison(pd.DataFrame(columns, names), tuple(failures(checks)))
+    return Comparison(
+        pd.DataFrame(columns, names), tuple(failures(checks)), prior_weights and dict(zip(names, weights.tolist()))
+    )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import xarray as xr
 
 from bfcheck.models.estimators.protocol import Temperatures, smc_description
-from bfcheck.support.diagnostics import Diagnostic, failures
-from bfcheck.support.display import Printable
+from bfcheck.support.diagnostics import Diagnostic, diagnostics_tables, failures
 from bfcheck.support.errors import listing
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +46,11 @@ class Evidence(Printable):
         """Whether every diagnostic passed."""
         return not failures(self.diagnostics)
 
+    @property
+    def smc_description(self) -> str:
+        """What the estimator "smc" really ran."""
+        return smc_description([self.temperatures] if self.temperatures else [])
+
     def to_dataset(self) -> xr.Dataset:
         """Return the estimate and its diagnostics as a dataset."""
         fields = ("code", "subject", "value", "threshold", "passed")
@@ -56,8 +61,8 @@ class Evidence(Printable):
             about["temperatures"] = json.dumps([self.temperatures._asdict()])
         return xr.Dataset(numbers | checks, attrs=about)
 
-    def summary(self) -> str:
-        lines = [
+    def parts(self) -> Parts:
+        lines: Parts = [
             f"ln marginal likelihood = {self.log_ml:.4f} ± {self.mcse:.2g} (MCSE, {self.method}); diagnostics pass"
         ]
         if not self.reliable:
@@ -68,11 +73,16 @@ class Evidence(Printable):
         if self.reductions:
             lines.append(f"Before sampling: {'; '.join(self.reductions)}.")
         if self.temperatures:
-            lines.append(f"smc was {smc_description([self.temperatures])}.")
+            lines.append(f"smc was {self.smc_description}.")
         if self.renormalised:
             lines.append(
                 f"The prior on {listing(self.renormalised)} was renormalised from ln mass {self.log_prior_mass:.4f}."
             )
         if self.improper:
             lines.append(f"Improper prior, so only ratios have a meaning: {'; '.join(self.improper)}.")
-        return "\n".join(lines)
+        return lines
+
+    def page_parts(self) -> Parts:
+        row = [self.method, f"{self.log_ml:.4f}", f"{self.mcse:.2g}" if self.reliable else "unreliable"]
+        estimate = TextTable("The estimate", ["method", "ln marginal likelihood", "MCSE"], [row])
+        return ["Marginal likelihood", estimate, *self.parts()[1:], *diagnostics_tables(self.diagnostics)]

@@ -101,8 +101,7 @@ def fixed_blocks(terms: Sequence[Sequence[Predictor]], intercept: bool, rows: in
                 )
                 raise InputError(
                     f"The design has an empty cell: no complete row has {where}. Leave out the interaction, or merge "
-                    "or "
-                    "drop levels."
+                    "or drop levels."
                 )
     return [block_of(term, rows) for term in terms]
 
@@ -126,6 +125,10 @@ def _random_block(slope: Sequence[Predictor], group: str, codes: np.ndarray) -> 
         )
     columns = own.columns if own.kind == "fixed" else own.columns / np.sqrt((own.columns**2).mean(axis=0))
     return Block(name, "random", own.variables, columns, group=group, codes=codes)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"^(?:factor|C|as\.factor)\((.*)\)$", r"\1", name.strip()).strip("`")
 
 
 class Anova:
@@ -157,7 +160,8 @@ class Anova:
         varying = dict.fromkeys(
             each for term in (*parsed.terms, *(slope for slope, _ in parsed.random)) for each in term
         )
-        if both := [each.text for _, group in parsed.random for each in group if len(group) == 1 and each in varying]:
+        fixed = {_bare(each.text) for each in varying}
+        if both := [group[0].text for _, group in parsed.random if len(group) == 1 and _bare(group[0].text) in fixed]:
             raise InputError(f"{both[0]} is both a fixed and a random factor. Keep one of the two.")
         found = {each: predictor_of(each, variables.values[each], rows, as_written) for each in varying}
         self.terms = fixed_blocks([[found[each] for each in term] for term in parsed.terms], parsed.intercept, self.n)
@@ -181,6 +185,11 @@ class Anova:
                     *(note for _, own in labels for note in own),
                 ]
             )
+            notes |= {
+                f"{each.name} as centred in its random slope": None
+                for each in map(found.__getitem__, slope)
+                if not each.levels
+            }
         self.predictors = (*map(str, found.values()), *notes)
         self.kept = self._kept([keep] if isinstance(keep, str) else keep)
         self._require_estimable()
@@ -192,9 +201,7 @@ class Anova:
 
     def place_of(self, name: str) -> int:
         """A term's place among the `terms`, however its variables are ordered."""
-        written = frozenset(
-            re.sub(r"^(?:factor|C|as\.factor)\((.*)\)$", r"\1", part.strip()).strip("`") for part in name.split(":")
-        )
+        written = frozenset(map(_bare, name.split(":")))
         for place, term in enumerate(self.terms):
             if term.variables == written or term.name == name:
                 return place
@@ -220,7 +227,7 @@ class Anova:
         ) > MAX_PARAMETERS:
             raise InputError(
                 f"The random effects beside those of {largest} number {others:,}, and the limit is {MAX_PARAMETERS}. "
-                "Average over one random factor, or write the model in PyMC."
+                "Write (1 + a | id) in place of (1 | id:a), average over one random factor, or write the model in PyMC."
             )
 
     def model(self, places: Iterable[int]) -> "AnovaModel":
@@ -290,16 +297,26 @@ def compared(data: Any) -> tuple[AnovaModel, AnovaModel]:
 
 
 def missing_slopes(data: Anova) -> list[str]:
-    """The factors that are repeated within a random factor's levels and could have a random slope, but have none."""
+    """The terms that vary within a random factor's levels and could have a random slope, but have none."""
+
+    def varies_within(group: Block, term: Block) -> bool:
+        mixed = term.columns @ np.arange(1, term.columns.shape[1] + 1) ** 0.5
+        cells = len(pd.DataFrame({"level": group.codes, "value": mixed}).drop_duplicates())
+        return cells > group.levels and (cells < data.n or (term.kind == "covariates" and data.n > 2 * group.levels))
+
+    # (1 | id:a) serves as a slope for a.
+    present = {frozenset(each.group.split(":")) | each.variables for each in data.random}
     found = []
-    for group in (each for each in data.random if not each.variables):
-        for term in (each for each in data.terms if each.kind == "fixed" and len(each.variables) == 1):
-            cells = len(
-                np.unique(
-                    np.column_stack([group.codes, term.columns @ np.arange(1, term.columns.shape[1] + 1) ** 0.5]),
-                    axis=0,
-                )
-            )
-            has_slope = any(each.group == group.group and each.variables == term.variables for each in data.random)
-            found += [f"({term.name} | {group.group})"] * (group.levels < cells < data.n and not has_slope)
+    for group in (each for each in data.random if not each.variables and ":" not in each.group):
+        within = {
+            name
+            for each in data.terms
+            if len(each.variables) == 1 and varies_within(group, each)
+            for name in each.variables
+        }
+        found += [
+            f"({term.name} | {group.group})"
+            for term in data.terms
+            if term.variables <= within and term.variables | {group.group} not in present and varies_within(group, term)
+        ]
     return found

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from bfcheck.problems.data.estimates import Estimates
 from bfcheck.problems.data.regression import LinearModel
@@ -45,4 +46,13 @@ def generalised(model: LinearModel, family: str, n: float | None) -> Generalised
     except InputError as error:
         raise InputError(str(error).replace("Estimates.from_statsmodels(fit, n=...)", "--n")) from None
     text = f"{family} regression {model}, on the scale of the log {'odds' if logistic else 'rate'}"
+    if (
+        not logistic
+        and (dispersion := fit.pearson_chi2 / fit.df_resid) > 1.5
+        and chdtrc(fit.df_resid, fit.pearson_chi2) < 1e-3
+    ):
+        raise InputError(
+            f"The counts vary {dispersion:.3g} times as much as a Poisson model allows, so it would overstate the "
+            "evidence. Fit a negative binomial model in statsmodels, and pass it to Estimates.from_statsmodels."
+        )
     return Generalised(found, model, text if n is None else f"{text}, counted as {n:g} observations")

@@ -26,11 +26,12 @@ _COUNTS = re.compile(
     rf"({_COUNT}) ?(?:/|of|out of) ?({_COUNT}),? ?(?:vs\.?|versus|and|,) ?({_COUNT}) ?(?:/|of|out of) ?({_COUNT})"
 )
 _GROUP = re.compile(rf"M ?= ?({_NUMBER}),? ?SD ?= ?({_NUMBER}),? ?n ?= ?({_COUNT})", re.IGNORECASE)
-_SIZES = re.compile(rf"\b[nm][12]? ?= ?({_COUNT})(?: ?(?:/|,|and|\+) ?({_COUNT}))?", re.IGNORECASE)
+_SIZES = re.compile(rf"\b(?:[nN][12]?|m) ?= ?({_COUNT})(?: ?(?:/|,|and|\+) ?({_COUNT}))?")
 _DESIGN = re.compile(r"\b(paired|one[- ]sample|two[- ]sample|unequal variances|equal groups)\b", re.IGNORECASE)
 # These follow from the statistic, so nothing is lost by passing over them.
 _DERIVED = re.compile(
     rf"(?:\bp|\b(?:Cohen's )?d[z]?|\bg|η[p2 ]*|\beta[p2^]*) ?[=<>] ?{_NUMBER}|\d+% CI:? ?=? ?\[[^\]]*\]|\bn\.?s\b\.?"
+    r"|\btwo[- ](?:tailed|sided)"
 )
 
 
@@ -42,7 +43,7 @@ class PrintedResult(NamedTuple):
 
     @property
     def data(self) -> Data:
-        return self.make(*(float(each.replace(",", ".")) for each in self.rounded))
+        return self.make(*(last_digit(each)[0] for each in self.rounded))
 
 
 def _whole(text: str) -> float:
@@ -55,7 +56,10 @@ def _t_test(text: str, df: float | None, sizes: list[float], design: str | None)
             f"{text!r} is Welch's test, whose t does not settle the Bayes factor. Give the means, sds and sizes."
         )
     if design == "equal groups" and (sizes or df is not None):
-        sizes = [sizes[0] if sizes[1:] or df is None else cast(float, df) / 2 + 1] * 2
+        half = sizes[0] if sizes[1:] or df is None else cast(float, df) / 2 + 1
+        if sizes not in ([], [half], [2 * half], [half, half]):
+            raise InputError(f"The sizes in {text!r} are not those of equal groups. Check them.")
+        sizes = [half, half]
     elif df is not None and not sizes and design in ("paired", "one-sample"):
         sizes = [df + 1]
     unsettled = len(sizes) == 1 and (design == "two-sample" or df == sizes[0] - 2 or (df is None and design is None))
@@ -202,14 +206,19 @@ def last_digit(text: str) -> tuple[float, float]:
 
 
 def result_in(row: Mapping[str, str]) -> tuple[str, PrintedResult]:
-    """The result in a table's row, as text and as read. It has `result`, `t` or `r`, and perhaps `n`, `m`, `design`."""
-    sizes, given = [last_digit(row[name])[0] for name in "nm" if name in row], row.keys() & {"result", "t", "r"}
+    """The result in a table's row, as text and as read. It has `result`, `t` or `r`, and perhaps sizes and df."""
+    if "m" in row and "sd" in row:
+        raise InputError("its m stands beside an sd, but m is the second group's size. Rename that column.")
+    sizes = [last_digit(row[name])[0] for name in ("n", "n1", "m", "n2") if name in row]
+    given = row.keys() & {"result", "t", "r"}
     if len(given) != 1:
         raise InputError("it needs exactly one of t with n, r with n, and result, such as 'r(28) = .62'.")
     if (name := given.pop()) != "result":
         last_digit(row[name])
-    text = row[name] if name == "result" else f"{name} = {row[name]}"
-    design = row.get("design", "one-sample" if name == "t" and len(sizes) == 1 else None)
+    if name == "result" and "df" in row:
+        raise InputError("its df belongs in its result, as in 't(38) = 2.10'.")
+    text = row[name] if name == "result" else f"{name}{f'({row["df"]})' if 'df' in row else ''} = {row[name]}"
+    design = row.get("design", "one-sample" if name == "t" and len(sizes) == 1 and "df" not in row else None)
     return text + f", n = {'/'.join(f'{size:g}' for size in sizes)}" * bool(sizes), parse_printed(
         text, sizes or None, design
     )

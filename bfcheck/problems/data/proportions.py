@@ -14,6 +14,7 @@ from bfcheck.support.checks import count, numbers
 from bfcheck.support.display import dropped_note
 from bfcheck.support.errors import InputError, listing, unknown
 
+COUNT_COLUMNS = ("n", "count", "counts", "freq", "frequency")
 _YES = ("1", "true", "yes")
 _NO = ("0", "false", "no")
 
@@ -107,10 +108,12 @@ class TwoProportions:
             weights = numbers(numeric(column(table, counts), f"Column {counts!r}"), f"Column {counts!r}", minimum=0)
         rows = [(membership == side) & (codes >= 0) for side in range(2)]
         data = cls([weights[each & won].sum() for each in rows], [weights[each].sum() for each in rows], names=names)
-        if counts is None and data.n == (2, 2) and data.successes == (1, 1):
+        named = [each for each in table.columns if label_key(each) in COUNT_COLUMNS and each not in (outcome, group)]
+        if counts is None and (named or (data.n == (2, 2) and data.successes == (1, 1))):
+            cause = f"The table has a column {named[0]!r}" if named else "Each outcome has one row in each group"
             raise InputError(
-                "Each outcome has one row in each group, as in a table of counts. Name the column that holds them: "
-                "--counts (counts=)."
+                f"{cause}, as in a table of counts. Name the column that holds them with --counts (counts=). If each "
+                "row is one trial, rename or drop that column."
             )
         data.dropped = int(weights[(membership == -1) | ((membership < 2) & (codes < 0))].sum())
         data.notes, data.ordered = (*notes, *merged), groups is not None

@@ -1,7 +1,8 @@
 """Several studies of one effect, and a replication given its original."""
 
-from collections.abc import Iterable, Mapping
-from typing import cast
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, cast
 
 import numpy as np
 
@@ -88,11 +89,21 @@ class Studies:
         """The lines of a report that say what was compared."""
         return [f"Data: {self}", f"Effect: {self.effect}", hypotheses_text(null, self.symbol)]
 
+    def each_as(self, change: Callable[[Any], Any]) -> "Studies":
+        """The same studies, each changed."""
+        other = copy.copy(self)
+        other.studies = tuple(map(change, self.studies))
+        return other
+
+    @property
+    def total(self) -> int:
+        """The observations, or pairs, of all studies."""
+        return int(sum(np.sum(getattr(each, "sizes", each.n)) for each in self.studies))
+
     def __repr__(self) -> str:
-        total = sum(np.sum(getattr(each, "sizes", each.n)) for each in self.studies)
         dropped = dropped_note(sum(each.dropped for each in self.studies))
         counted = "1 study" if len(self.studies) == 1 else f"{len(self.studies):,} studies with one common effect"
-        return f"{counted} (n = {total:,.0f} in all){dropped}"
+        return f"{counted} (n = {self.total:,} in all){dropped}"
 
 
 class Replicated:
@@ -121,6 +132,14 @@ class Replicated:
             raise InputError(
                 "A replication's Bayes factor takes boxes and lists of priors, and no contamination class."
             )
+
+    def each_as(self, change: Callable[[Any], Any]) -> "Replicated":
+        """The same studies, each changed."""
+        other = copy.copy(self)
+        other.original, other.replication, other.both = (
+            each.each_as(change) for each in (self.original, self.replication, self.both)
+        )
+        return other
 
     def setting(self, null: Null | None) -> list[str]:
         """The lines of a report that say what was compared."""

@@ -213,3 +213,21 @@ def as_set(priors: object) -> PriorSet:
     raise InputError(
         f"Expected a prior such as Normal, a set such as NormalSet, or a list of them, but got {priors!r}."
     )
+
+
+def dimension_name(axis: str) -> str:
+    """An axis's name in a dataset. A user's hyperparameter may have one that is taken, or that no file can hold."""
+    taken = (
+        "surface",
+        "mcse",
+        "reliable",
+        "prior",
+        "label",
+        "estimator",
+        "band",
+        "status",
+        "fits",
+        "sampled",
+        "quantity",
+    )
+    return f"prior_{axis}" if axis in taken else axis.replace("/", "_")

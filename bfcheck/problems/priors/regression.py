@@ -150,6 +150,12 @@ class NormalInverseGamma(RegressionPrior):
         spread = numbers(_for_each(self._spread, names, self._spread_name), self._spread_name, minimum=0, strict=True)
         return mean, np.diag(spread ** (2 if self._spread_name == "sd" else 1))
 
+    @property
+    def moments_text(self) -> str:
+        """The coefficients' mean and spread, in words."""
+        spread = "standard deviation" if self._spread_name == "sd" else "variance"
+        return f"coefficients of mean {self._mean} and {spread} {self._spread} in units of σ"
+
     def __repr__(self) -> str:
         given = f"mean={self._mean}, {self._spread_name}={self._spread}, shape={self.shape:g}, rate={self.rate:g}"
         return super().__repr__().replace("(", f"({given}, ", 1)

@@ -1,17 +1,11 @@
 """The reliability diagram."""
 
-from typing import TYPE_CHECKING
-
 from matplotlib.axes import Axes
 
-from bfcheck.report.plots.style import COLOURS, axes
-from bfcheck.support.errors import InputError
-
-if TYPE_CHECKING:
-    from bfcheck.validation.calibration.assessment import Calibration
+from bfcheck.report.plots.style import COLOURS, axes, dataset_of
 
 
-def plot_calibration(result: "Calibration", *, ax: Axes | None = None) -> Axes:
+def plot_calibration(result: object, *, ax: Axes | None = None) -> Axes:
     """Draw how often H1 made the data against the probability that the Bayes factor gave it.
 
     Parameters
@@ -29,9 +23,8 @@ def plot_calibration(result: "Calibration", *, ax: Axes | None = None) -> Axes:
     >>> import bfcheck as bf
     >>> ax = bf.plot_calibration(bf.calibrate(bf.Cauchy(), rng=1))
     """
-    if "predicted" not in getattr(result, "dataset", ()):
-        raise InputError(f"This plot takes the result of calibrate(), but got {type(result).__name__}.")
-    ax, data = axes(ax), result.dataset
+    data = dataset_of(result, "predicted", "calibrate")
+    ax = axes(ax)
     ax.plot([0, 1], [0, 1], color="black", linewidth=0.8, label="calibrated")
     ax.errorbar(
         data["predicted"],
@@ -48,6 +41,6 @@ def plot_calibration(result: "Calibration", *, ax: Axes | None = None) -> Axes:
         xlim=(-0.02, 1.02),
         ylim=(-0.02, 1.02),
     )
-    ax.set_title(f"Verdict: {result.verdict} ({data.sizes['simulation']:,} data sets)", fontsize="medium")
+    ax.set_title(f"Verdict: {data.attrs['verdict']} ({data.sizes['simulation']:,} data sets)", fontsize="medium")
     ax.legend(loc="upper left", frameon=False)
     return ax

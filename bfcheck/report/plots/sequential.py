@@ -1,18 +1,16 @@
 """The robust interval as the observations come in."""
 
 import math
-from typing import TYPE_CHECKING
 
+import numpy as np
 from matplotlib.axes import Axes
 
-from bfcheck.report.plots.style import COLOURS, as_bayes_factors, axes, require
+from bfcheck.analysis.sequential import first_past
+from bfcheck.report.plots.style import BF10, COLOURS, as_bayes_factors, axes, dataset_of, legend_above
 from bfcheck.support.checks import number
 
-if TYPE_CHECKING:
-    from bfcheck.analysis.sequential import Sequential
 
-
-def plot_sequential(result: "Sequential", *, threshold: float = 10.0, ax: Axes | None = None) -> Axes:
+def plot_sequential(result: object, *, threshold: float = 10.0, ax: Axes | None = None) -> Axes:
     """Draw the robust interval as the observations come in.
 
     Parameters
@@ -32,21 +30,20 @@ def plot_sequential(result: "Sequential", *, threshold: float = 10.0, ax: Axes |
     >>> import bfcheck as bf
     >>> ax = bf.plot_sequential(bf.sequential(bf.OneSample([1.2, 2.4, 1.3, 0.1, 1.8]), bf.Cauchy()))
     """
-    require(result, "first_past", "sequential")
-    ax = axes(ax)
-    level = math.log(number(threshold, "threshold", minimum=1))
-    steps = result.landmarks(2000)
-    x, lower, upper = result.observations[steps], result.log_lower[steps], result.log_upper[steps]
+    data = dataset_of(result, "observations", "sequential")
+    ax, level = axes(ax), math.log(number(threshold, "threshold", minimum=1))
+    path = [data[name].values for name in ("observations", "log_lower", "log_upper")]
+    x, lower, upper = (each[np.unique(np.linspace(0, len(each) - 1, 2000).astype(int))] for each in path)
     ax.fill_between(x, lower, upper, color=COLOURS[0], alpha=0.25, label="robust interval")
     ax.plot(x, lower, x, upper, color=COLOURS[0], linewidth=1.2)
     ax.axhline(0, color="black", linewidth=0.8)
     ax.axhline(level, color="black", linestyle="--", linewidth=0.8, label=f"{threshold:g} and 1/{threshold:g}")
     ax.axhline(-level, color="black", linestyle="--", linewidth=0.8)
-    if passed := result.first_past(threshold):
+    if passed := first_past(path[0], path[1], path[2], level):
         ax.axvline(
             passed[0], color=COLOURS[1], linestyle=":", linewidth=2, label=f"first past, for {passed[1]}: {passed[0]}"
         )
-    ax.set(xlabel="observations", ylabel="BF10 (above 1 favours H1)")
+    ax.set(xlabel="observations", ylabel=BF10)
     as_bayes_factors(ax.yaxis)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    legend_above(ax)
     return ax

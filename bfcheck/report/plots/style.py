@@ -4,17 +4,20 @@ import math
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from bfcheck.support.display import from_log, printable
+from bfcheck.support.display import from_log
 from bfcheck.support.errors import InputError
+from bfcheck.support.tables import printable
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES = ("-", "--", "-.", ":")
+BF10 = "BF10 (above 1 favours H1)"
 SIZE = (6.4, 4.4)
 
 
@@ -62,7 +65,17 @@ def as_bayes_factors(axis: Axis) -> None:
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: from_log(value)))
 
 
-def require(result: object, attribute: str, maker: str) -> None:
-    """Refuse a result of the wrong kind."""
-    if not hasattr(type(result), attribute) and attribute not in getattr(result, "__dict__", ()):
-        raise InputError(f"This plot takes the result of {maker}(), but got {type(result).__name__}.")
+def dataset_of(result: Any, variables: str, maker: str) -> xr.Dataset:
+    """The numbers of a result, or a saved one, which must hold one of these `variables`."""
+    dataset = result.to_dataset() if hasattr(result, "to_dataset") and not isinstance(result, xr.DataArray) else result
+    if not isinstance(dataset, xr.Dataset) or not any(name in dataset for name in variables.split()):
+        saved = " A file of the first format may lack what it needs." * isinstance(result, xr.Dataset)
+        raise InputError(
+            f"This plot takes the result of {maker}(), but got {type(result).__name__}.{saved} bf.plot takes any."
+        )
+    return dataset
+
+
+def legend_above(ax: Axes, columns: int = 3, **options: Any) -> None:
+    """Put the legend where it hides nothing."""
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.02), ncols=columns, frameon=False, **options)

@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 from scipy import special, stats
 
-from bfcheck.support.display import Printable, counted, table
+from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError
+from bfcheck.support.tables import Parts, Printable, TextTable
 from bfcheck.validation.calibration.protocol import Runs
 from bfcheck.validation.verdict import Verdict
 
@@ -41,7 +42,7 @@ class Calibration(Printable):
         """Return `dataset`."""
         return self.dataset
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         data = self.dataset
         lines = [f"Calibration: {self.verdict} ({counted(data.sizes['simulation'], 'data set')})"]
         if failed := int((~data["reliable"]).sum()):
@@ -57,7 +58,7 @@ class Calibration(Printable):
             )
         columns = zip(*(data[name].values for name in ("predicted", "observed", "observed_mcse", "count")))
         rows = [(f"{said:.3f}", f"{seen:.3f} ± {error:.3f}", str(size)) for said, seen, error, size in columns]
-        return "\n".join([*lines, table(("P(H1 | data)", "share from H1", "data sets"), rows)])
+        return [*lines, TextTable("Predicted against observed", ("P(H1 | data)", "share from H1", "data sets"), rows)]
 
 
 def _p_value(log_odds: np.ndarray, truth: np.ndarray, feature: np.ndarray) -> float:

@@ -10,7 +10,8 @@ import pandas as pd
 
 from bfcheck.closed_form.informative.sensitivity import Sensitivity
 from bfcheck.models.designs.informative.masses import COLUMNS
-from bfcheck.support.display import bound_from_log, counted, from_log, table
+from bfcheck.support.display import bound_from_log, counted, from_log
+from bfcheck.support.tables import TextTable
 from bfcheck.validation.crosscheck.result import CrossCheck
 
 #: A gap is material from this factor on, where it could change the first digit of what people report.
@@ -50,7 +51,8 @@ def _table(pairs: pd.DataFrame) -> str:
             ]
         )
     header = (f"At fraction {pairs['fraction'][0]:g}", "BF.u", "full model", "BF.c", "full model")
-    return f"{table(header, rows)}\nThe full model's values have an MCSE of at most {first['mcse'].max():.2g} in ln BF."
+    error = f"The full model's values have an MCSE of at most {first['mcse'].max():.2g} in ln BF."
+    return f"{TextTable('', header, rows)}\n{error}"
 
 
 def _sentence(pairs: pd.DataFrame) -> str:

@@ -20,7 +20,7 @@ from bfcheck.problems.data.protocol import Data
 from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.effect import Mixture
 from bfcheck.problems.priors.null import Null
-from bfcheck.problems.priors.protocol import GRID, Box, Member, PriorSet
+from bfcheck.problems.priors.protocol import GRID, Box, Member, PriorSet, dimension_name
 from bfcheck.problems.priors.sets import has_contamination
 from bfcheck.support.diagnostics import failures
 from bfcheck.support.display import counted
@@ -133,7 +133,7 @@ class _Cases:
             for axis, values in zip(
                 self._priors.axes, np.array([self._priors.coordinates(each) for each in members]).T
             ):
-                columns[axis.name] = axis.shown(values)
+                columns[dimension_name(axis.name)] = axis.shown(values)
         coords = {"prior": np.arange(len(members))} | {name: ("prior", column) for name, column in columns.items()}
         settings.progress("Building the PyMC models")
         decomposition = design_of(self.cases[0][0]).evidences(self.cases, self._null)
@@ -185,7 +185,10 @@ def check_interval(result: RobustBayesFactor, claim: Claim | None, settings: Set
     cases.cover(_interval_of(result), _COARSE_GRID if many else GRID)
     covered: tuple[str, ...] = (_ends_covered(claim),) if len(cases.cases) > 1 or claim else ()
     not_covered = ["the imputations themselves"] * imputed
-    if not claim and (other := result.unequal_variances):
+    other = None if claim else result.unequal_variances
+    if other and any(each.equal_var for each in getattr(getattr(other.data, "both", other.data), "studies", ())):
+        not_covered.append("the result under unequal variances, which only some of the studies allow")
+    elif other:
         cases.cover(_interval_of(other, " under unequal variances"), _COARSE_GRID)
         covered += (
             ("the same under unequal variances",) if covered else ("the Bayes factor under unequal variances too",)

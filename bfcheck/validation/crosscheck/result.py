@@ -11,10 +11,11 @@ import xarray as xr
 
 from bfcheck.models.estimators.protocol import Temperatures, smc_description
 from bfcheck.models.estimators.table import ESTIMATORS
-from bfcheck.support.diagnostics import Diagnostic, failures, worst_of_each
-from bfcheck.support.display import Printable, counted
+from bfcheck.support.diagnostics import Diagnostic, diagnostics_tables, failures, worst_of_each
+from bfcheck.support.display import counted
 from bfcheck.support.errors import InputError, listing
 from bfcheck.support.sameness import same
+from bfcheck.support.tables import Parts, Printable, TextTable
 from bfcheck.validation.verdict import Verdict, difference
 
 
@@ -161,7 +162,7 @@ class CrossCheck(Printable):
             f"  ln BF {claimed:.4f} claimed, {sampled:.4f} ± {mcse:.4f} sampled.",
         ]
 
-    def summary(self) -> str:
+    def parts(self) -> Parts:
         unit = "prior" if self.dataset["closed_form"].dims == ("prior",) else "Bayes factor"
         lines = [
             f"Cross-check: {self.verdict} ({counted(self.priors_checked, unit)}, tolerance {self.tolerance:g} in ln BF)"
@@ -179,4 +180,15 @@ class CrossCheck(Printable):
             for title, parts in (("Compared", self.covered), ("Not covered", self.not_covered))
             if parts
         ]
-        return "\n".join([*lines, *self._cause(), *self.notes])
+        return [*lines, *self._cause(), *self.notes]
+
+    def page_parts(self) -> Parts:
+        columns = zip(self.max_abs_diff.items(), self._all("mcse"), self.dataset["fits"].values)
+        rows = [[name, f"{gap:.4f}", f"{mcse.max():.4f}", str(fits)] for (name, gap), mcse, fits in columns]
+        title, *lines = (each for each in self.parts() if "largest MCSE" not in each)
+        table = TextTable(
+            f"Each estimator against {self.reference}",
+            ["estimator", "largest gap in ln BF", "largest MCSE", "fits"],
+            rows,
+        )
+        return [title, table, *lines, *diagnostics_tables(self.diagnostics)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bfcheck.problems.data.printed import last_digit
-from bfcheck.support.display import Printable, table
+from bfcheck.support.tables import Parts, Printable, TextTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -79,8 +79,8 @@ class Replication(Printable):
             {name: ("row", [record[name] for record in records]) for name in (records[0] if records else ())}
         )
 
-    def summary(self) -> str:
-        blocks = []
+    def parts(self) -> Parts:
+        blocks: Parts = []
         for source in dict.fromkeys(row.source for row in self.rows):
             own = [row for row in self.rows if row.source == source]
             lines = [
@@ -88,6 +88,13 @@ class Replication(Printable):
                 for row in own
             ]
             header = ("", "printed" if own[0].seen else "reference", "computed", "status", "")
-            blocks.append(f"{source}\n{table(header, lines)}")
+            blocks += [source, TextTable(source, header, lines), ""]
         totals = ", ".join(f"{self.count(status)} {status}" for status in ("match", "erratum", "mismatch"))
-        return "\n\n".join([*blocks, totals])
+        return [*blocks, totals]
+
+    def page_parts(self) -> Parts:
+        return [
+            "Published numbers, recomputed",
+            self.parts()[-1],
+            *(each for each in self.parts() if isinstance(each, TextTable)),
+        ]

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from filelock import FileLock
 
-from bfcheck.files.storage import FORMAT_VERSION, load, require_known_format, save
+from bfcheck.files.storage import FORMAT_VERSION, load, require_known_format, write_dataset
 from bfcheck.support.atomic import write_atomically
 from bfcheck.support.checks import count, refuse_unused
 from bfcheck.support.errors import InputError, listing
@@ -120,5 +120,5 @@ def study(
             write_atomically(_cell_path(folder, index), json.dumps(outcome).encode())
             if progress:
                 progress(done, total)
-    save(_gather(folder, spec), folder / "results.nc", seed=spec.seed)
+    write_dataset(_gather(folder, spec), folder / "results.nc", seed=spec.seed)
     return load(folder)
