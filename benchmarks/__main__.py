@@ -8,6 +8,7 @@ from benchmarks.harness import markdown
 PARTS = {
     "commands": "Commands and the main job",
     "closed_forms": "t-tests and regression",
+    "designs": "Effects, ANOVA and your own models",
     "hypotheses": "Informative hypotheses",
     "evidence": "Evidence",
     "growth": "Every function, and its growth",

@@ -24,8 +24,18 @@ OTHERS = [
     "regression examples/simulated.csv --formula 'y ~ x1 + x2' --hypothesis 'x1 > x2 > 0; x1 = x2' --impute 100",
     "compare examples/simulated.csv --formula 'y ~ x1 + x2' --scale 0.1 1",
     "plan --effect 0.5 --mean 0 1 --sd 0.3 1",
+    "proportions --successes 18 9 --n 40 40 --sd 0.5 2",
+    "correlation --r 0.4 --n 50 --kappa 0.3 1",
+    "anova examples/teeth.csv --formula 'length ~ supplement * factor(dose)'",
+    "models examples/coin_models.py",
     "calibrate --prior cauchy",
     "replicate",
+]
+UNCHECKED = [
+    "proportions --successes 18 9 --n 40 40 --sd 1",
+    "correlation --r 0.4 --n 50",
+    "two-sample 't(58) = 1.4, n = 30/30' --given 't(38) = 2.9, n = 20/20' --prior cauchy",
+    "two-sample --means 10 12 --sds 1 5 --n 60 10 --unequal-variances --prior cauchy",
 ]
 
 
@@ -49,7 +59,7 @@ def whole_set():
         lambda: bf.crosscheck(data, bf.NormalSet(mean=(0, 1), sd=(0.1, 1)), rng=1),
         lambda check: max(check.max_abs_diff.values()),
         goal=200,
-        note="four fits timed, and scaled",
+        note="a warm call; the peer is extrapolated from four fits",
         **peer,
     )
 
@@ -110,6 +120,11 @@ def rows():
     for line in ("--help", "two-sample --t 1.46 --n 10 10 --mean 0 0.5 --var 0.5 3 --no-check"):
         name = f"`{' '.join(word for word in line.split() if word in ('--help', 'two-sample', '--t', '--no-check'))}`"
         yield ours(name, line, 5, peer="`import pingouin`", peer_seconds=importing, goal=2)
+    usual = ours("", "two-sample --t 1.46 --n 10 10 --prior cauchy --no-check", 5).seconds
+    for line in UNCHECKED:
+        name = " ".join(word for word in line.split() if word in (line.split()[0], "--given", "--unequal-variances"))
+        peer = {"peer": "1.5 × `two-sample --t`", "peer_seconds": 1.5 * usual, "goal": 1}
+        yield ours(f"`{name} --no-check`", f"{line} --no-check", 5, **peer)
     yield whole_set()
     with tempfile.TemporaryDirectory() as folder:
         yield from main_job(Path(folder))

@@ -48,7 +48,10 @@ class Row:
             return "" if value is None else f"{value:.0e}"
 
         ratio = "" if self.ratio is None else f"{float(f'{self.ratio:.3g}'):,.10g}"
-        if self.goal is not None and self.ratio is not None:
+        if self.ratio is not None and self.ratio >= 1e5:
+            # So large a ratio compares different algorithms, or a peer that failed. The errors say more.
+            ratio = "see the errors"
+        elif self.goal is not None and self.ratio is not None:
             ratio += f" (goal {self.goal:g}{'' if self.ratio >= self.goal else ', **missed**'})"
         memory = "" if self.megabytes is None else f"{self.megabytes:.1f}"
         ours = [self.name, duration(self.seconds), memory, error(self.error)]

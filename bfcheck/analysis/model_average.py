@@ -36,7 +36,7 @@ _PRINTED_MODELS, _PRINTED_EFFECTS = 10, 40
 class ModelAverage(Printable):
     """An ANOVA, or all subsets of a regression, as `model_average` returns it.
 
-    Over a set of priors the tables hold the values at `prior`, and their ranges as `log_lower` and `log_upper`.
+    Over a set of priors the tables hold the values at `prior`, and their ranges as `lower` and `upper`, with logs.
 
     Attributes
     ----------
@@ -104,7 +104,10 @@ class ModelAverage(Printable):
         return np.exp(weights - log_sum(weights))
 
     def _ranges(self, part: slice) -> dict[str, np.ndarray]:
-        return {} if self.precise else dict(zip(("log_lower", "log_upper"), self.ends.values[:, part]))
+        if self.precise:
+            return {}
+        low, high = self.ends.values[:, part]
+        return {"log_lower": low, "log_upper": high, "lower": np.asarray(exp(low)), "upper": np.asarray(exp(high))}
 
     @cached_property
     def models(self) -> pd.DataFrame:
@@ -125,7 +128,7 @@ class ModelAverage(Printable):
             ("posterior_inclusion", self.probabilities),
         ):
             columns[name] = np.array([min(chances[side].sum(), 1) for side in sides])
-        low, high = self._ranges(own).values() or (self.logs[own],) * 2
+        low, high = (self.logs[own],) * 2 if self.precise else self.ends.values[:, own]
         noise = 3 * self.errors[own]
         readings = np.select([low > noise, high < -noise], ["favours inclusion", "favours exclusion"], "ambiguous")
         columns |= self._ranges(own) | {"reading": readings if self.reliable else "unreliable"}

@@ -1,10 +1,11 @@
 """The sample size at which the whole robust interval is likely to pass a threshold."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -12,7 +13,7 @@ from scipy import special
 from bfcheck.analysis.robust import robust_bayes_factor
 from bfcheck.closed_form.t_test.statistic import statistic
 from bfcheck.problems.data.t_test import T_TESTS, Sample, sample_from_t
-from bfcheck.problems.priors.effect import Prior
+from bfcheck.problems.priors.effect import EffectBox, Prior
 from bfcheck.problems.priors.protocol import Priors, PriorSet, as_set
 from bfcheck.problems.simulation import draw_effects
 from bfcheck.support.checks import Seed, count, generator, number, refuse_unused
@@ -112,9 +113,9 @@ class Plan(Printable):
         ]
 
 
-def _passing(sorted_t: np.ndarray, passes: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def _passing(sorted_t: np.ndarray, passes: Callable[[np.ndarray], np.ndarray], first: int = 33) -> np.ndarray:
     """Which of many sorted t values pass. The outcome changes at few places, which are closed in on."""
-    known = np.unique(np.linspace(0, len(sorted_t) - 1, 33).astype(int))
+    known = np.unique(np.linspace(0, len(sorted_t) - 1, first).astype(int))
     outcome = passes(sorted_t[known])
     while len(gaps := np.flatnonzero((outcome[:-1] != outcome[1:]) & (np.diff(known) > 1))):
         # A few values in a call cost little more than one.
@@ -123,6 +124,15 @@ def _passing(sorted_t: np.ndarray, passes: Callable[[np.ndarray], np.ndarray]) -
         outcome = np.insert(outcome, places, passes(sorted_t[between]))
         known = np.insert(known, places, between)
     return np.repeat(outcome, np.diff(known, append=len(sorted_t)))
+
+
+def _corners(priors: Priors) -> list[Any]:
+    """The corners of a cut or heavy-tailed box with two wide axes, whose whole plane has to be searched."""
+    if not isinstance(priors, EffectBox) or len(priors.wide) < 2:
+        return []
+    if math.isinf(priors.df) and math.isinf(priors.lower) and math.isinf(priors.upper):
+        return []
+    return [priors.member(*each) for each in itertools.product(*((axis.low, axis.high) for axis in priors.axes))]
 
 
 def _smallest(reaches: Callable[[int], bool]) -> int | None:
@@ -196,19 +206,25 @@ def plan(
     # Every size reuses the same random numbers, so that the probability rises smoothly with n.
     noise, quantiles = random.standard_normal(simulations), random.random(simulations)
     curve: dict[int, float] = {}
+    corners = _corners(priors)
 
     def passing(n: int, for_h1: bool) -> tuple[np.ndarray, np.ndarray]:
         """The simulated t values at a size, and which of them pass for a hypothesis."""
 
-        def passes(t: np.ndarray) -> np.ndarray:
-            result = robust_bayes_factor(sample_from_t(design, t, n), priors)
+        def passes(under: Priors, t: np.ndarray) -> np.ndarray:
+            result = robust_bayes_factor(sample_from_t(design, t, n), under)
             return result.log_lower > level if for_h1 else result.log_upper < -level
 
         _, df, n_eff = statistic(sample_from_t(design, 0.0, n))
         t = np.sort((noise + math.sqrt(n_eff) * effects) / np.sqrt(special.chdtri(df, quantiles) / df)).clip(
             -1e12, 1e12
         )
-        return t, _passing(t, passes)
+        passed = _passing(t, partial(passes, corners or priors))
+        if corners:
+            # What fails at a corner fails over the box, so its costly search is kept for the stretches that passed.
+            for start, end in np.flatnonzero(np.diff(passed, prepend=False, append=False)).reshape(-1, 2):
+                passed[start:end] = _passing(t[start:end], partial(passes, priors), first=5)
+        return t, passed
 
     @cache
     def least_passing_t(n: int) -> float:

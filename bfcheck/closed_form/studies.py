@@ -40,7 +40,7 @@ def _likelihood(studies: Sequence[Any]) -> Likelihood:
         each = t_likelihood(*np.array([statistic(study) for study in studies]).T)
     else:
         parts = [_own_likelihood(study) for study in studies]
-        peaks, widths, reaches = np.array([part[1:4] for part in parts]).T
+        peaks, widths, reaches = np.array([np.hstack(part[1:4]) for part in parts]).T
         levels = np.array([part.levels_off for part in parts])
         return joint(
             partial(_sum_of, parts), peaks, widths, reaches + 1e3 * levels * (not levels.all()), bool(levels.all())

@@ -73,7 +73,7 @@ def test_empty_cells_are_counted(run):
             "regression simulated.csv --formula 'y ~ site + x2' --hypothesis sitenorth=sitewest --single-fraction",
             "inconsistent",
         ),
-        ("compare simulated.csv --formula 'y ~ x1 + x2' --scale .1 1", "dropped from both"),
+        ("compare simulated.csv --formula 'y ~ x1 + x2' --scale .1 1", "12 rows with a missing value dropped"),
         ("compare simulated.csv --formula 'y ~ x1' --baseline 'y ~ x2' --prior g", "GPrior(g=68)"),
         ("compare simulated.csv --formula 'y ~ x1' --prior conjugate --sd 1 --shape 2 --rate 2", "NormalInverseGamma"),
         ("plan --effect 'normal(mean=.8, sd=.1)' --sd .3 1 --design paired", "pairs"),

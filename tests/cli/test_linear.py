@@ -1,5 +1,6 @@
 """The commands for ANOVA, and for hypotheses about outcomes that are not plain normal ones."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -36,7 +37,7 @@ def test_printed_results_and_the_anova_prior(run):
 def sources():
     import statsmodels.formula.api as smf
 
-    frame = FRAME.assign(hit=1 * (FRAME.y > FRAME.y.median()), events=(FRAME.y.abs() * 2).round())
+    frame = FRAME.assign(hit=1 * (FRAME.y > FRAME.y.median()), events=np.random.default_rng(0).poisson(2, len(FRAME)))
     return {
         "--formula 'hit ~ x + z' --family logistic --hypothesis 'x > z; x = 0'": smf.logit("hit ~ x + z", frame).fit(
             disp=0

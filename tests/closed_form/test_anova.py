@@ -216,7 +216,8 @@ def test_calibration(formula, datasets):
         ("y ~ a + a:b", MIXED, "a:b without b"),
         ("y ~ a + 1 | id", MIXED, "in parentheses"),
         ("y ~ a * (1 | id)", MIXED, "crosses a random effect"),
-        ("y ~ factor(id) + a + (1 | id) - 1", MIXED, "intercept"),
+        ("y ~ a + (1 | id) - 1", MIXED, "intercept"),
+        ("y ~ factor(id) + a + (1 | id)", MIXED, "both a fixed and a random"),
         ("y ~ (1 | id)", MIXED, "no term to test"),
     ],
 )

@@ -166,7 +166,7 @@ def test_a_prior_that_tilts_its_parent_is_unreliable():
         pm.Normal("y", field, 0.3, observed=[0.3, 0.1, 0.2, -0.1, -0.2, -0.3])
     result = bf.evidence(model, rng=0)
     assert "tilted_prior" in failed(result)
-    assert "tilted_prior for sigma" in str(result)
+    assert "(tilted_prior) for sigma" in str(result)
 
 
 def test_a_constant_that_ignores_the_parent_is_divided_out():

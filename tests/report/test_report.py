@@ -78,7 +78,10 @@ def page(tmp_path):
 
 def test_the_page_is_whole(page):
     text = page.read_text()
-    assert all(part in text for part in ("Seed: 4", "pymc 6", "r_hat", "The two routes agreed", "Gönen, M."))
+    assert all(
+        part in text
+        for part in ("Seed: 4", "pymc 6", "<table>", "The results agreed with the closed form", "Gönen, M.")
+    )
     assert not re.search(r"""(src|href)=["'](?!data:)""", text)
     assert [path.name for path in page.parent.iterdir()] == ["report.html"]
 
@@ -99,5 +102,5 @@ def test_in_a_browser_the_figures_load_and_labels_stay_text(page, tmp_path):
     command = [browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
     title, widths, result = html.unescape(subprocess.check_output(command, text=True, timeout=120)).split("|", 2)
     assert title.endswith("Robust Bayes factor · bfcheck")
-    assert widths == "1280,1280"
+    assert widths == "1280,1280,1280"
     assert HOSTILE in result

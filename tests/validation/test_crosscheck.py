@@ -91,9 +91,6 @@ def test_a_dropped_jacobian_disagrees(monkeypatch):
 
     real = t_test_model.t_test_model
     monkeypatch.setattr(t_test_model, "t_test_model", without_jacobian)
-    monkeypatch.setattr(
-        "bfcheck.models.designs.t_test.evidences.compiled_t_test", t_test_model.compiled_t_test.__wrapped__
-    )
     assert bf.crosscheck(from_t(1.46, 10, 10), PAPER, rng=0).verdict == "disagree"
 
 

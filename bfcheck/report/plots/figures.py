@@ -44,7 +44,11 @@ def drawings(data: xr.Dataset) -> dict[str, Callable[..., Axes]]:
         ("effect_mean" in data, "The effects, averaged over the models", rows.plot_effects),
         ("log_bf_c" in data, "The evidence for each hypothesis", rows.plot_hypotheses),
         *((True, f"Prior and posterior over {label}", partial(plot_regions, hypothesis=label)) for label in pictured),
-        ("log_bf_u" in data and data.sizes.get("fraction", 0) > 1, "Sensitivity to the fraction", plot_sensitivity),
+        (
+            "log_bf_u" in data and data["log_bf_u"].sizes.get("fraction", 0) > 1,
+            "Sensitivity to the fraction",
+            plot_sensitivity,
+        ),
         ("log_bf" in data, "Each model against the first", rows.plot_comparison),
         ("log_ml" in data and "model" not in data.dims, "The marginal likelihood", rows.plot_evidence),
         ("predicted" in data, "Predicted against observed probabilities", plot_calibration),

@@ -71,7 +71,7 @@ def plot_models(data: xr.Dataset, ax: Axes | None = None) -> Axes:
 
 def plot_hypotheses(data: xr.Dataset, ax: Axes | None = None) -> Axes:
     """Each hypothesis against its complement; for a product, over all studies."""
-    data = data.isel(fraction=0) if "fraction" in data.dims else data
+    data = data.isel(fraction=0) if "fraction" in data["log_bf_u"].dims else data
     data, text, column = (
         (data, "hypothesis", "log_product") if "log_product" in data else (data.isel(row=slice(-2)), "text", "log_bf_c")
     )
@@ -122,7 +122,7 @@ def plot_replication(data: xr.Dataset, ax: Axes | None = None) -> Axes:
     gaps = 100 * (data["computed"].values - expected) / np.where(expected == 0, 1, abs(expected))
     names = [f"{status}: {quantity}" for status, quantity in zip(data["status"].values, data["quantity"].values)]
     ax = _intervals(axes(ax), names, 0 * gaps, gaps, gaps, "recomputed less published, in percent")
-    ax.set_xscale("symlog")
+    ax.set_xscale("symlog" if np.nanmax(abs(gaps)) > 10 else "linear")
     return ax
 
 
@@ -142,6 +142,8 @@ def plot_exceedance(data: xr.Dataset, ax: Axes | None = None) -> Axes:
     ]
     ends = np.reshape([each for _, each in spans], (-1, 2))
     ax.set_title(f"BF10 exceeds {float(data['k']):g} under {data['answer'].item()} of the priors", fontsize="medium")
+    if not regions:
+        ax.set_axis_off()
     return (
         _intervals(
             ax, names or [""], ends[:, 0], np.full(len(names) or 1, np.nan), ends[:, 1], literal(", ".join(dict(spans)))

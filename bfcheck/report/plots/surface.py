@@ -160,5 +160,5 @@ def plot_surface(result: object, *, ax: Axes | None = None) -> Axes:
         else:
             _curves(ax, surface[surface.dims[0]], {"": surface.values})
         _mark_extremes(ax, data, surface)
-    legend_above(ax, 2 if "nearby" in data else 3)
+    legend_above(ax, 2)
     return ax
