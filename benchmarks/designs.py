@@ -55,7 +55,7 @@ def repeated(rng, subjects, levels):
     names = "abc"[: len(levels)]
     frame = pd.DataFrame(itertools.product(range(subjects), *map(range, levels)), columns=["id", *names])
     frame["y"] = rng.normal(size=len(frame)) + rng.normal(size=subjects)[frame["id"]] + 0.15 * frame["a"] * frame["b"]
-    return " * ".join(names), frame.astype(dict.fromkeys(["id", *names], str))
+    return " * ".join(names), frame.assign(**{name: name + frame[name].astype(str) for name in ["id", *names]})
 
 
 def averages(rng):

@@ -23,6 +23,7 @@ RESULTS = {
     "posterior": lambda: bf.posterior(bf.TwoSample(*SLEEP), bf.Cauchy()),
     "hypotheses": lambda: bf.informative(SOURCE, "a > b; a = b", prior_weights=[2, 1, 1]),
     "fractions": lambda: bf.sensitivity(SOURCE, "a = b"),
+    "product": lambda: bf.product_bayes_factor([bf.informative(SOURCE, "a > b")] * 2),
     "anova": lambda: bf.model_average("length ~ supplement * factor(dose)", TEETH),
 }
 

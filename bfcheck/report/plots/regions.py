@@ -80,7 +80,7 @@ def plot_regions(
     >>> ax = bf.plot_regions(bf.informative(bf.TwoSample([1, 2, 4], [0, 1, 1]), "x > y"))
     """
     data = dataset_of(result, "constraint_row", "informative")
-    data = data.isel(fraction=0) if "fraction" in data["log_bf_u"].dims else data
+    data = data.isel(fraction=0, missing_dims="ignore")
     label, names = choice(hypothesis, "hypothesis", data["row"].values[:-2].tolist()), data["parameter"].values.tolist()
     own = data["constraint_of"].values == label
     rows, bounds, is_equality = (data[f"constraint_{name}"].values[own] for name in ("row", "bound", "is_equality"))

@@ -71,7 +71,7 @@ def plot_models(data: xr.Dataset, ax: Axes | None = None) -> Axes:
 
 def plot_hypotheses(data: xr.Dataset, ax: Axes | None = None) -> Axes:
     """Each hypothesis against its complement; for a product, over all studies."""
-    data = data.isel(fraction=0) if "fraction" in data["log_bf_u"].dims else data
+    data = data.isel(fraction=0, missing_dims="ignore")
     data, text, column = (
         (data, "hypothesis", "log_product") if "log_product" in data else (data.isel(row=slice(-2)), "text", "log_bf_c")
     )
