@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bfcheck.closed_form.informative import truncated_normal
+from bfcheck.closed_form.informative.chain import log_chain
 from bfcheck.closed_form.informative.tilting import Tilted
 from bfcheck.closed_form.numerics.quadrature import log_sum
 from bfcheck.problems.hypotheses.polyhedra import HalfSpaces
@@ -78,11 +79,13 @@ def _by_formula(integrand: Tilted) -> Probability | None:
 def probability(region: HalfSpaces, tolerance: float = TOLERANCE, seed: int = 0) -> Probability:
     """Return P(rows @ Z > bounds). The same arguments always give the same result.
 
-    Low ranks use a formula or a product rule. Higher ones use shifted Sobol points, as many as the tolerance
-    needs within a budget; `seed` keeps the errors of different probabilities independent.
+    Low ranks use a formula or a product rule, and long chains a grid. Others use shifted Sobol points, as many as the
+    tolerance needs within a budget; `seed` keeps the errors of different probabilities independent.
     """
     if not len(region.bounds):
         return Probability(0.0)
+    if chain := log_chain(region, tolerance):
+        return Probability(chain[0], chain[1] + _ROUNDING)
     integrand = Tilted(*region)
     if (exact := _by_formula(integrand)) is not None:
         return exact
