@@ -111,6 +111,14 @@ def rows():
     yield Row(
         "`informative`, ordering of 20 means", seconds, error=abs(table.complexity["H1"] * math.factorial(20) - 1)
     )
+    rng = np.random.default_rng(50)
+    groups = bf.Estimates(
+        {f"m{at}": rng.normal(-at / 20, 0.1) for at in range(50)}, np.diag(rng.uniform(0.01, 0.03, 50)), n=1000
+    )
+    yield Row(
+        "`informative`, ordering of 50 unlike means",
+        timed(lambda: bf.informative(groups, ">".join(groups.names)).table)[1],
+    )
     correlated = bf.Estimates({f"m{at}": 0.5 for at in range(12)}, 0.7 * np.eye(12) + 0.3, n=100)
     text = "; ".join(f"{name}>0" for name in correlated.names)
     yield Row(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -228,6 +228,15 @@ class ModelAverage(Printable):
         ]
 
 
+def _as_anova_priors(prior: Any) -> Any:
+    """For numeric predictors alone, JZS is the same prior."""
+    if isinstance(prior, dict):
+        return {name: _as_anova_priors(each) for name, each in prior.items()}
+    if isinstance(prior, list | tuple):
+        return [*map(_as_anova_priors, prior)]
+    return AnovaPrior(covariates=prior.scale) if isinstance(prior, JZS) else prior
+
+
 def model_average(
     formula: str,
     frame: Table,
@@ -279,8 +288,8 @@ def model_average(
     matched = choice(inclusion, "kind of inclusion", ("all", "matched")) == "matched"
     data = Anova(formula, frame, keep, as_written)
     space = ModelSpace(data, model_prior)
-    if isinstance(prior, JZS) and space.subsets_only:
-        prior = AnovaPrior(covariates=prior.scale)
+    if space.subsets_only:
+        prior = _as_anova_priors(prior)
     data.require_testable(priors := as_set(AnovaPrior() if prior is None else prior), None)
     with single_threaded():
         averaging = Averaging(space, matched, int(generator(rng).integers(2**63)))

@@ -86,3 +86,15 @@ def test_overdispersed_counts_are_refused(trials, tmp_path, capsys):
     trials.assign(k=np.random.default_rng(0).negative_binomial(1, 0.1, len(trials))).to_csv(path := tmp_path / "k.csv")
     assert main(["regression", str(path), "--formula", "k ~ x", "--family", "poisson", "--hypothesis", "x > 0"]) == 2
     assert "negative binomial" in capsys.readouterr().err
+
+
+def test_a_list_of_jzs_priors_for_subsets(trials):
+    ends = [bf.model_average("y ~ x", trials, bf.JZS(scale=each)).terms["bf_inclusion"]["x"] for each in (1, 0.1)]
+    terms = bf.model_average("y ~ x", trials, [bf.JZS(scale=0.1), bf.JZS(scale=1)]).terms
+    assert list(terms.loc["x", ["lower", "upper"]]) == pytest.approx(ends)
+
+
+def test_error_terms_of_aov_are_explained(trials, tmp_path, capsys):
+    trials.to_csv(path := tmp_path / "trials.csv")
+    assert main(["anova", str(path), "--formula", "y ~ a + Error(s / a)"]) == 2
+    assert "(1 | id)" in capsys.readouterr().err

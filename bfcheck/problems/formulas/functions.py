@@ -119,6 +119,11 @@ def _cut(x: Value, breaks: Value, labels: Value = None, right: bool = True, incl
     return pd.Series(pd.Categorical.from_codes(np.where(values.isna(), -1, place), names), values.index)
 
 
+def as_integer(value: Value) -> Value:
+    """A whole number as an int, as Python's functions want it. Anything else is unchanged."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def as_numbers(x: Value) -> Value:
     """A value in arithmetic, where TRUE is 1. R would give a factor's arbitrary codes or nothing, so it is refused."""
     if is_factor(x):
@@ -223,7 +228,7 @@ def _basis(name: str) -> Callable[..., pd.DataFrame]:
                 raise InputError("it takes one column. Cross two with '*'.")
             if isinstance(value, float) and value > MAX_PARAMETERS and name == "poly":
                 raise InputError(f"its degree is past the limit of {MAX_PARAMETERS} parameters.")
-            return int(value) if isinstance(value, float) and value.is_integer() else value
+            return as_integer(value)
 
         known = as_numbers(x).dropna()
         options = {{"intercept": "include_intercept"}.get(key, key): whole(value) for key, value in options.items()}

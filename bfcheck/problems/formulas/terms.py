@@ -217,5 +217,7 @@ def variables_in(right: Expression) -> Iterator[Expression]:
             waiting += [*map(as_labels, variables_in(node.arguments[1])), node.arguments[0]]
         elif _is_algebra(node):
             waiting += reversed(node.arguments)
+        elif node.head == "Error" and node.arguments:
+            raise InputError("Error() is aov's way to name subjects. Write (1 | id) instead, with bfcheck anova.")
         elif node.kind != "constant" and node != _DOT:
             yield node

@@ -20,6 +20,7 @@ from bfcheck.problems.formulas.functions import (
     Contrasted,
     Value,
     as_factor,
+    as_integer,
     is_factor,
     is_logical,
 )
@@ -180,14 +181,12 @@ class Variables:
         """Call NumPy or pandas. They may turn a missing value into FALSE or 0, so it is made missing again."""
         columns = [each for each in (receiver, *arguments) if isinstance(each, pd.Series)]
         plain = [each.fillna(False).astype(bool) if is_logical(each) else each for each in arguments]
-        result = self._tidy(function(*map(_whole, plain), **{key: _whole(each) for key, each in options.items()}))
+        result = self._tidy(
+            function(*map(as_integer, plain), **{key: as_integer(each) for key, each in options.items()})
+        )
         if isinstance(result, pd.Series) and columns and function.__name__ not in ("fillna", "isna", "notna", "isnan"):
             return result.mask(reduce(operator.or_, (each.isna() for each in columns)))
         return result
-
-
-def _whole(value: Value) -> Value:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _attribute(owner: object, path: str) -> Value:
