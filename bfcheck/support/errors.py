@@ -18,6 +18,10 @@ class InputError(ValueError):
     """
 
 
+class ExactFitError(InputError):
+    """An outcome leaves too little error to compute with. A simulation from a heavy-tailed prior meets a few."""
+
+
 def nearest(name: object, available: Iterable[object]) -> str | None:
     """The available name that a mistyped one most likely means."""
     folded = {str(each).casefold(): str(each) for each in available}

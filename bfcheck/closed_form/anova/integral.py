@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bfcheck.closed_form.anova.marginal import FAR, Marginal
-from bfcheck.support.errors import InputError
+from bfcheck.support.errors import ExactFitError
 from bfcheck.support.sobol import digital_shifts, shifted_sobol
 
 _BLOCKS, _FIRST_COUNT, _MOST_COUNT = 8, 64, 2**16
@@ -106,7 +106,7 @@ def integrate_gs(model: Marginal, scales: Mapping[str, float], seed: Sequence[in
 
     profiles, dim = _Profiles(log_f, centres), len(centres)
     if profiles.centre.max() > FAR - _CLEARANCE:
-        raise InputError(
+        raise ExactFitError(
             "The terms explain the outcome almost exactly, so there is no error to test them against. If the outcome "
             "is constant within a random factor's levels, use one row for each level."
         )

@@ -12,7 +12,7 @@ from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.protocol import as_set
 from bfcheck.problems.priors.regression import JZS, NormalInverseGamma, RegressionPrior
 from bfcheck.problems.priors.text import single_prior
-from bfcheck.support.errors import InputError
+from bfcheck.support.errors import ExactFitError, InputError
 from bfcheck.validation.calibration.protocol import Runs, Simulator
 from bfcheck.validation.claims import Claim, claimed
 
@@ -78,8 +78,12 @@ class RegressionSimulator(Simulator):
         else:
             models, draw, designs = (like.model, like.baseline), _outcome, [like.model.design, like.baseline.design]
         bases, (values, ratios) = [np.linalg.qr(each).Q for each in designs], np.empty((2, len(truth)))
+        sound = np.ones(len(truth), dtype=bool)
         for at, from_h1 in enumerate(truth):
             y = draw(models[0] if from_h1 else models[1], prior, rng)
-            values[at] = claimed(claim, _with_outcome(like, y), prior)
+            try:
+                values[at] = claimed(claim, _with_outcome(like, y), prior)
+            except ExactFitError:
+                values[at], sound[at] = 0, False
             ratios[at] = np.divide(*(np.sum((y - basis @ (y @ basis)) ** 2) for basis in bases))
-        return Runs(truth, values, np.ones(len(truth), dtype=bool), {"the ratio of residual variances": ratios})
+        return Runs(truth, values, sound, {"the ratio of residual variances": ratios})
