@@ -20,13 +20,15 @@ def test_labels_that_are_equal_as_numbers_stay_apart(tmp_path):
     assert list(bf.read_table(path, ["y"], ["id"])["id"]) == ["1.1", "1.10", "1.2"]
 
 
-@pytest.mark.parametrize("text", ["t,n,n2\n2.1,18,22", "t,n1,n2\n2.1,18,22", "t,df,n,m\n2.1,38,18,22"])
+@pytest.mark.parametrize(
+    "text", ["t,n,n2\n2.1,18,22", "t,n1,n2\n2.1,18,22", "t,n,n1,n2\n2.1,40,18,22", "t,df,n,m\n2.1,38,18,22"]
+)
 def test_sizes_in_a_table_of_studies(text, tmp_path):
     (path := tmp_path / "studies.csv").write_text(text)
     assert list(result_in(read_studies(path, ReadOptions())[0])[1].data.sizes) == [18, 22]
 
 
-@pytest.mark.parametrize("row", [{"df": "38", "n": "40"}, {"n": "20", "m": "12", "sd": "3"}])
+@pytest.mark.parametrize("row", [{"df": "38", "n": "40"}, {"n": "40", "n1": "18"}, {"n": "20", "m": "12", "sd": "3"}])
 def test_rows_that_do_not_settle_the_sizes(row):
     with pytest.raises(bf.InputError):
         result_in(row | {"t": "2.1"})
@@ -39,6 +41,7 @@ def test_rows_that_do_not_settle_the_sizes(row):
         "t = 2.1, n=20/25, equal groups",
         "t(38) = 2.1, n=30, equal groups",
         "F(2, 57) = 1,234",
+        "t = 2.1, N = 40, equal groups",
     ],
 )
 def test_ambiguous_printed_results(text):

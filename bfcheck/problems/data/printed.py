@@ -55,8 +55,10 @@ def _t_test(text: str, df: float | None, sizes: list[float], design: str | None)
         raise InputError(
             f"{text!r} is Welch's test, whose t does not settle the Bayes factor. Give the means, sds and sizes."
         )
+    if design == "equal groups" and df is None and len(sizes) == 1:
+        raise InputError(f"In {text!r} the size could be each group's or the total. Give both, or the df.")
     if design == "equal groups" and (sizes or df is not None):
-        half = sizes[0] if sizes[1:] or df is None else cast(float, df) / 2 + 1
+        half = sizes[0] if sizes[1:] else cast(float, df) / 2 + 1
         if sizes not in ([], [half], [2 * half], [half, half]):
             raise InputError(f"The sizes in {text!r} are not those of equal groups. Check them.")
         sizes = [half, half]
@@ -210,6 +212,8 @@ def result_in(row: Mapping[str, str]) -> tuple[str, PrintedResult]:
     if "m" in row and "sd" in row:
         raise InputError("its m stands beside an sd, but m is the second group's size. Rename that column.")
     sizes = [last_digit(row[name])[0] for name in ("n", "n1", "m", "n2") if name in row]
+    if {"n", "n1"} <= row.keys() and sizes.pop(0) != sum(sizes):
+        raise InputError("its n is not the sum of n1 and n2. Check them.")
     given = row.keys() & {"result", "t", "r"}
     if len(given) != 1:
         raise InputError("it needs exactly one of t with n, r with n, and result, such as 'r(28) = .62'.")

@@ -258,8 +258,7 @@ class ModelComparison:
         if uneven:
             raise InputError(
                 f"F({df1:g}, {df2:g}) is not from groups of equal size, and then F does not settle the Bayes factor. "
-                "Give the "
-                "data; or for a regression, R squared."
+                "Give the data; or for a regression, R squared."
             )
         means = math.sqrt(f * df1 / size) * contrasts(groups)[:, 0]
         frame = {"y": (means[:, None] + uncorrelated(size, 1).T).ravel(), "group": np.arange(groups).repeat(size)}

@@ -78,8 +78,7 @@ def effect_wording(data: Any, priors: PriorSet, null: Null | None) -> Wording:
         )
         opening = (
             f"We computed the replication Bayes factor {sources.cite('Ly et al., 2019')} of a {method}, for a "
-            "replication on "
-            f"{after}, given the original on {before}. The prior below was first updated by the original."
+            f"replication on {after}, given the original on {before}. The original first updated the prior below."
         )
     elif studies[1:]:
         opening = (

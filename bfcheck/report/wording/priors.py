@@ -111,8 +111,7 @@ def prior_words(priors: PriorSet, sources: Sources, symbol: str = "", kinds: Col
     if isinstance(priors, Contaminated):
         return (
             f"every prior (1 − ε)π + εq with ε = {priors.epsilon:g} {sources.cite('Berger and Berliner, 1986')}, "
-            "where q "
-            f"has any shape{_restriction(priors, symbol)}, and π is "
+            f"where q has any shape{_restriction(priors, symbol)}, and π is "
             f"{prior_words(priors.base, sources, symbol).replace('every', 'any')}"
         )
     if isinstance(priors, StretchedBeta):

@@ -146,7 +146,7 @@ def hypotheses_words(result: Any, sources: Sources) -> list[str]:
         sentences = [
             f"We evaluated informative hypotheses about {about} with the approximate adjusted fractional Bayes factor "
             f"{cited}.{rest}",
-            f"The prior took {main.fraction:g} times the minimal share of the data, for "
+            f"The prior took {f'{main.fraction:g} times ' * (main.fraction != 1)}the minimal share of the data, for "
             f"{counted(main.J, 'independent constraint')}"
             + ", with one share for all groups" * question.single_fraction
             + ".",
