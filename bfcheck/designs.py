@@ -5,7 +5,7 @@ Each part is named as "module:attribute" and loaded on first use, so a closed fo
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -75,6 +75,15 @@ class Design:
         return _load(self.wording_at)(data, priors, null)
 
 
+# Designs that differ only in their data and their closed form.
+_one_effect = partial(
+    Design,
+    evidences_at="models.designs.studies:common_effect_evidences",
+    simulator_at="validation.calibration.effects:EffectSimulator",
+    wording_at="report.wording.effects:effect_wording",
+    plain_models_at="models.designs.studies:plain_common_effect",
+)
+
 DESIGNS = (
     Design(
         data=("TwoSample", "OneSample", "Imputed"),
@@ -86,35 +95,23 @@ DESIGNS = (
         wording_at="report.wording.effects:effect_wording",
         plain_models_at="models.designs.studies:plain_common_effect",
     ),
-    Design(
+    _one_effect(
         data=("TwoProportions",),
         priors=(),
         studies=("proportions",),
         closed_form_at="closed_form.proportions:proportions",
-        evidences_at="models.designs.studies:common_effect_evidences",
-        simulator_at="validation.calibration.effects:EffectSimulator",
-        wording_at="report.wording.effects:effect_wording",
-        plain_models_at="models.designs.studies:plain_common_effect",
     ),
-    Design(
+    _one_effect(
         data=("Correlation",),
         priors=("StretchedBeta",),
         studies=("correlation",),
         closed_form_at="closed_form.correlation:CorrelationTest",
-        evidences_at="models.designs.studies:common_effect_evidences",
-        simulator_at="validation.calibration.effects:EffectSimulator",
-        wording_at="report.wording.effects:effect_wording",
-        plain_models_at="models.designs.studies:plain_common_effect",
     ),
-    Design(
+    _one_effect(
         data=("Studies",),
         priors=(),
         studies=(),
         closed_form_at="closed_form.studies:common_effect",
-        evidences_at="models.designs.studies:common_effect_evidences",
-        simulator_at="validation.calibration.effects:EffectSimulator",
-        wording_at="report.wording.effects:effect_wording",
-        plain_models_at="models.designs.studies:plain_common_effect",
     ),
     Design(
         data=("Replicated",),

@@ -10,7 +10,7 @@ from bfcheck.analysis.posterior import Posterior
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.closed_form.t_test.unequal import Unequal
 from bfcheck.problems.data.protocol import Data
-from bfcheck.problems.data.studies import Replicated, Studies
+from bfcheck.problems.data.studies import Replicated, Studies, studies_in
 from bfcheck.problems.data.t_test import Sample
 from bfcheck.problems.priors.null import Null
 from bfcheck.problems.priors.protocol import Box, PriorSet
@@ -71,7 +71,7 @@ class Described(Printable):
     def _unequal_data(self) -> tuple[Any, float]:
         """The data with unequal variances wherever the sds are known, and the evidence for that."""
         several = self.data if isinstance(self.data, Studies | Replicated) else None
-        studies = cast(Studies, getattr(several, "both", several)).studies if several else (self.data,)
+        studies = studies_in(self.data) or (self.data,)
         pairs = ((id(each), each.with_unequal_variances()) for each in studies if isinstance(each, Sample))
         if not self._set or not (others := {key: other for key, other in pairs if other is not None}):
             return None, math.nan
@@ -172,11 +172,8 @@ class Described(Printable):
         table = TextTable(
             "The Bayes factor" + " and the effect" * bool(effect), ["", "BF10", "BF01", "evidence", *effect], rows
         )
-        lines = [
-            table if str(each).startswith("BF10 = ") else each
-            for each in self.parts()
-            if each not in self._effect_lines()
-        ]
+        in_table = self._effect_lines()
+        lines = [table if str(each).startswith("BF10 = ") else each for each in self.parts() if each not in in_table]
         return [*lines, *diagnostics_tables(self.diagnostics if self.method else ())]
 
     def _setting_lines(self) -> list[str]:

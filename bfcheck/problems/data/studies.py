@@ -151,3 +151,9 @@ class Replicated:
     def __repr__(self) -> str:
         after, before = (each if each.studies[1:] else each.studies[0] for each in (self.replication, self.original))
         return f"a replication ({after}), given the original ({before})"
+
+
+def studies_in(data: object) -> tuple[Study, ...]:
+    """All studies that some data combine, a replication's original included. A single data set has none."""
+    whole = data.both if isinstance(data, Replicated) else data
+    return whole.studies if isinstance(whole, Studies) else ()

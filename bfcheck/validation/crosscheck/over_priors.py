@@ -17,6 +17,8 @@ from bfcheck.closed_form.effects.priors import log_mass
 from bfcheck.closed_form.protocol import ClosedForm
 from bfcheck.designs import design_of
 from bfcheck.problems.data.protocol import Data
+from bfcheck.problems.data.studies import studies_in
+from bfcheck.problems.data.t_test import Sample
 from bfcheck.problems.priors.anova import AnovaPrior
 from bfcheck.problems.priors.effect import Mixture
 from bfcheck.problems.priors.null import Null
@@ -180,13 +182,13 @@ def check_interval(result: RobustBayesFactor, claim: Claim | None, settings: Set
     many = (
         imputed
         or any(isinstance(box, AnovaPrior) for box in result.priors.boxes())
-        or len(getattr(getattr(result.data, "both", result.data), "studies", ())) > _MANY_STUDIES
+        or len(studies_in(result.data)) > _MANY_STUDIES
     )
     cases.cover(_interval_of(result), _COARSE_GRID if many else GRID)
     covered: tuple[str, ...] = (_ends_covered(claim),) if len(cases.cases) > 1 or claim else ()
     not_covered = ["the imputations themselves"] * imputed
     other = None if claim else result.unequal_variances
-    if other and any(each.equal_var for each in getattr(getattr(other.data, "both", other.data), "studies", ())):
+    if other and any(isinstance(each, Sample) and each.equal_var for each in studies_in(other.data)):
         not_covered.append("the result under unequal variances, which only some of the studies allow")
     elif other:
         cases.cover(_interval_of(other, " under unequal variances"), _COARSE_GRID)
